@@ -1,0 +1,49 @@
+"""Label a few sentences, get a named-entity tagger.
+
+Names load on first use, so that reading and converting files never imports torch.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "DataCollatorForSemanticDecoupling": "training.collator",
+    "EpisodeSampler": "training.sampler",
+    "InputError": "model.examples",
+    "InputWarning": "model.examples",
+    "PSDCConfig": "model.configuration",
+    "PSDCForFewShotNER": "model.modeling",
+    "PSDCTrainer": "training.trainer",
+    "PSDCTrainingArguments": "training.arguments",
+    "read_episodes": "formats.episodes",
+    "read_examples": "formats.reading",
+    "score_entities": "evaluation.scoring",
+    "write_examples": "formats.writing",
+}
+__all__ = list(_HOMES)
+
+if TYPE_CHECKING:
+    from .evaluation.scoring import score_entities as score_entities
+    from .formats.episodes import read_episodes as read_episodes
+    from .formats.reading import read_examples as read_examples
+    from .formats.writing import write_examples as write_examples
+    from .model.configuration import PSDCConfig as PSDCConfig
+    from .model.examples import InputError as InputError
+    from .model.examples import InputWarning as InputWarning
+    from .model.modeling import PSDCForFewShotNER as PSDCForFewShotNER
+    from .training.arguments import PSDCTrainingArguments as PSDCTrainingArguments
+    from .training.collator import DataCollatorForSemanticDecoupling as DataCollatorForSemanticDecoupling
+    from .training.sampler import EpisodeSampler as EpisodeSampler
+    from .training.trainer import PSDCTrainer as PSDCTrainer
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]
