@@ -13,6 +13,7 @@ _HOMES = {
     "EpisodeSampler": "training.sampler",
     "InputError": "model.examples",
     "InputWarning": "model.examples",
+    "METRIC_PATH": "evaluation.span_f1",
     "PSDCConfig": "model.configuration",
     "PSDCForFewShotNER": "model.modeling",
     "PSDCTrainer": "training.trainer",
@@ -26,6 +27,7 @@ __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
     from .evaluation.scoring import score_entities as score_entities
+    from .evaluation.span_f1 import METRIC_PATH as METRIC_PATH
     from .formats.episodes import read_episodes as read_episodes
     from .formats.reading import read_examples as read_examples
     from .formats.writing import write_examples as write_examples
