@@ -1,0 +1,136 @@
+"""Settings that a checkpoint stores in `config.json`."""
+
+import copy
+from dataclasses import field
+from typing import Any, ClassVar
+
+from transformers import AutoConfig, PreTrainedConfig
+
+from .examples import InputError
+
+FORMAT_VERSION = 1
+
+
+class FewShotConfig(PreTrainedConfig):
+    """What every few-shot method stores.
+
+    Args:
+        encoder_config: The configuration of the encoder.
+        max_length: Word pieces in one window, special tokens included. Longer texts take several windows.
+        tuning_steps: Steps on an episode's support set before its queries are tagged.
+        tuning_learning_rate: The learning rate of those steps.
+        types: The entity types that the model has been given, sorted.
+        provenance: What the model card reports: base model, licence, datasets, training settings and results.
+    """
+
+    sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
+    presets: ClassVar[dict[str, dict[str, Any]]] = {}
+
+    format_version: int = FORMAT_VERSION
+    encoder_config: Any = None
+    max_length: int = 128
+    tuning_steps: int = 0
+    tuning_learning_rate: float = 3e-5
+    types: list[str] = field(default_factory=list)
+    provenance: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        if self.format_version > FORMAT_VERSION:
+            raise InputError(
+                f"the model is in format version {self.format_version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade hf-psdc."
+            )
+        if isinstance(self.encoder_config, dict):
+            self.encoder_config = AutoConfig.for_model(**self.encoder_config)
+        else:
+            # Sharing a live encoder's config would reset its attention backend, and it would then attend to padding.
+            self.encoder_config = copy.deepcopy(self.encoder_config)
+        if self.max_length < 8:
+            raise InputError(f"max_length must be at least 8, not {self.max_length}")
+        super().__post_init__(**kwargs)
+
+    def _check_choice(self, name: str, *choices: str) -> None:
+        if getattr(self, name) not in choices:
+            raise InputError(f"{name} must be one of {', '.join(choices)}, not {getattr(self, name)!r}")
+
+
+class PSDCConfig(FewShotConfig):
+    """The settings of a `PSDCForFewShotNER`, beyond those of `FewShotConfig`. Equation numbers are the paper's.
+
+    Args:
+        shared_encoder: One encoder for both stages, or one each as in the paper's setting.
+        tagging_scheme: The detector's tags, "BIOES" or "BIO".
+        detector_heads: Detector heads over one encoder, for source corpora that disagree on what an entity is.
+            `fit` starts from the blend of them that suits the examples.
+        dropout: Dropout on the encoder's output during training.
+        class_specific_view: Use prototypes from sentences in which other types' entities are masked (Eq. 1).
+        context_view: Use prototypes from sentences in which every entity is masked (Eq. 2).
+        context_pooling: "sentence" averages the unmasked pieces, as in Eq. 2; "mask" averages the entity's own masks.
+        similarity: "cosine"; "layer_norm", the inner product of layer-normed vectors over their width; or "dot".
+        logit_scale: What similarities are multiplied by to give logits.
+        beta: The share of the class-specific view when the views are blended (Eq. 9).
+        rejection_threshold: A span whose best blended logit is under this has none of the types. None keeps all.
+        detector_weight: The weight of the detector's loss.
+        max_loss_weight: The weight, within the detector's loss, of each sentence's worst piece.
+        classification_weight: The weight of each view's cross-entropy (Eq. 4).
+        instance_weight: The weight of instance contrast (Eq. 6). 0 switches it off.
+        prototype_weight: The weight of prototype contrast (Eq. 7). 0 switches it off.
+        temperature: Tau in Eq. 6 and 7.
+        source_types: The classes of the supervised warm-up stage, while a trainer runs it.
+        fit_state: What `fit` recorded: mentions of each type, steps, seed, and the shape of what it learned.
+    """
+
+    model_type = "psdc"
+    presets: ClassVar[dict[str, dict[str, Any]]] = {
+        "paper": {
+            "shared_encoder": False,
+            "tagging_scheme": "BIO",
+            "dropout": 0.3,
+            "context_pooling": "sentence",
+            "similarity": "layer_norm",
+            "logit_scale": 10.0,
+            "beta": 0.5,
+            "rejection_threshold": None,
+            "max_loss_weight": 2.0,
+        }
+    }
+
+    tuning_steps: int = 3
+    shared_encoder: bool = True
+    tagging_scheme: str = "BIOES"
+    detector_heads: int = 1
+    dropout: float = 0.1
+    class_specific_view: bool = True
+    context_view: bool = True
+    context_pooling: str = "sentence"
+    similarity: str = "cosine"
+    logit_scale: float = 10.0
+    beta: float = 0.9
+    rejection_threshold: float | None = 2.5
+    detector_weight: float = 1.0
+    max_loss_weight: float = 0.0
+    classification_weight: float = 1.0
+    instance_weight: float = 0.1
+    prototype_weight: float = 0.1
+    temperature: float = 0.1
+    source_types: list[str] = field(default_factory=list)
+    fit_state: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self, **kwargs: Any) -> None:
+        super().__post_init__(**kwargs)
+        self._check_choice("tagging_scheme", "BIOES", "BIO")
+        self._check_choice("context_pooling", "sentence", "mask")
+        self._check_choice("similarity", "cosine", "layer_norm", "dot")
+        if not (self.class_specific_view or self.context_view):
+            raise InputError("class_specific_view and context_view are both off: prototypes need one of them")
+        if not 0 <= self.beta <= 1:
+            raise InputError(f"beta must lie in 0..1, not {self.beta}")
+        if self.temperature <= 0:
+            raise InputError(f"temperature must be above 0, not {self.temperature}")
+
+    @property
+    def views(self) -> dict[str, float]:
+        """The views in use, each with its share of the blend."""
+        if self.class_specific_view and self.context_view:
+            return {"class_specific": self.beta, "context": 1 - self.beta}
+        return {"class_specific" if self.class_specific_view else "context": 1.0}
