@@ -5,7 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from itertools import chain, islice
+from itertools import chain, compress, count, islice
+from operator import itemgetter
 from typing import TextIO
 
 from ..model.examples import Example, InputError, Notices, quoted
@@ -57,7 +58,7 @@ def read_sentences(sentences: list[Sentence], options: Options) -> Iterator[Plac
     _check_widths(sentences, options)
     word_column, tag_column = _columns(sentences, options)
     try:
-        scheme = scheme_of(frozenset(row[tag_column] for sentence in sentences for row in sentence.rows))
+        scheme = scheme_of(frozenset(map(itemgetter(tag_column), _rows(sentences))))
     except UnknownTag as error:
         line = next(s.line + i for s in sentences for i, row in enumerate(s.rows) if row[tag_column] == error.tag)
         raise InputError(f"{options.line(line)}: {error}") from None
@@ -91,8 +92,10 @@ def _cells(line: str) -> tuple[str, ...]:
 
 def _sentences(lines: list[str], options: Options) -> list[Sentence]:
     # A corpus repeats its lines many times over, so each is split once.
-    split = {line: _cells(line) for line in dict.fromkeys(lines) if line.strip()}
-    plain = [cells for line, cells in split.items() if not line.startswith(("#", "-DOCSTART-"))]
+    distinct = set(lines)
+    split = {line: _cells(line) for line in distinct if line.strip()}
+    special = {line for line in distinct if line not in split or line.startswith(("#", "-DOCSTART-"))}
+    plain = [cells for line, cells in split.items() if line not in special]
     widths, last_cells = set(map(len, plain)), {cells[-1] for cells in plain}
 
     def is_comment(line: str, cells: tuple[str, ...], inside: bool) -> bool:
@@ -100,28 +103,25 @@ def _sentences(lines: list[str], options: Options) -> list[Sentence]:
             return not inside
         return not (inside or "\t" in line.strip() or cells[-1] in last_cells or looks_like_tag(cells[-1]))
 
-    sentences: list[Sentence] = []
-    current: Sentence | None = None
-    for number, line in enumerate(lines, 1):
-        cells = split.get(line)
-        if cells is None or (cells[0] == "-DOCSTART-" and (current is None or current.text is None)):
-            current = None
-            continue
-        if line[0] == "#":
-            inside = current is not None and bool(current.rows)
-            if not inside and (comment := _TEXT_COMMENT.fullmatch(line)):
-                current = Sentence(number, text=_comment_text(comment, options.line(number)))
-                sentences.append(current)
-                continue
-            if is_comment(line, cells, inside):
-                continue
-        if current is None:
-            current = Sentence(number)
-            sentences.append(current)
-        elif not current.rows:
-            current.line = number
-        current.rows.append(cells)
-    return sentences
+    sentences = [Sentence(1)]
+
+    def add_rows(start: int, stop: int) -> None:
+        if not sentences[-1].rows and start < stop:
+            sentences[-1].line = start + 1
+        sentences[-1].rows += map(split.__getitem__, lines[start:stop])
+
+    start = 0
+    for index in compress(count(), map(special.__contains__, lines)):
+        add_rows(start, index)
+        line, current, start = lines[index], sentences[-1], index + 1
+        if line not in split or (split[line][0] == "-DOCSTART-" and current.text is None):
+            sentences.append(Sentence(index + 1))
+        elif not current.rows and (comment := _TEXT_COMMENT.fullmatch(line)):
+            current.line, current.text = index + 1, _comment_text(comment, options.line(index + 1))
+        elif line[0] != "#" or not is_comment(line, split[line], bool(current.rows)):
+            start = index
+    add_rows(start, len(lines))
+    return [sentence for sentence in sentences if sentence.rows or sentence.text is not None]
 
 
 def _comment_text(comment: re.Match[str], place: str) -> str:
@@ -135,8 +135,12 @@ def _comment_text(comment: re.Match[str], place: str) -> str:
     raise InputError(f"{place}: text_json must be a JSON string")
 
 
+def _rows(sentences: list[Sentence]) -> Iterator[tuple[str, ...]]:
+    return chain.from_iterable(sentence.rows for sentence in sentences)
+
+
 def _check_widths(sentences: list[Sentence], options: Options) -> None:
-    widths = Counter(map(len, chain.from_iterable(sentence.rows for sentence in sentences)))
+    widths = Counter(map(len, _rows(sentences)))
     usual = max(widths, key=lambda width: (width > 1, widths[width]), default=2)
     if len(widths) <= 1 < usual:
         return
@@ -149,7 +153,7 @@ def _check_widths(sentences: list[Sentence], options: Options) -> None:
 
 def _columns(sentences: list[Sentence], options: Options) -> tuple[int, int]:
     """The indices of the words' column and the tags' column."""
-    rows = list(islice(chain.from_iterable(sentence.rows for sentence in sentences), _SAMPLE_ROWS))
+    rows = list(islice(_rows(sentences), _SAMPLE_ROWS))
     columns = list(zip(*rows, strict=True))
     if not columns:
         return 0, 1

@@ -7,7 +7,7 @@ import re
 import shutil
 import sys
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, BinaryIO, TextIO
@@ -19,6 +19,7 @@ StrPath = str | os.PathLike[str]
 Placed = tuple[str, Any]
 
 HEAD_SIZE = 4096
+_SYSTEM_FILES = ("__macosx", "thumbs.db", "desktop.ini")
 _WORD_HINT = "Save it as plain text, or run `pandoc FILE -t plain -o FILE.txt`"
 _UNREADABLE = {
     b"%PDF-": "is a PDF. Turn it into text first, for example with `pdftotext FILE.pdf FILE.txt`",
@@ -31,6 +32,28 @@ _UNREADABLE = {
 
 def name_of(source: StrPath) -> str:
     return "standard input" if source == "-" else os.fspath(source)
+
+
+def choose_format(format: str | None, known: Sequence[str], option: str) -> str | None:
+    if format is None:
+        return None
+    for name in known:
+        if name.replace("-", "") == re.sub("[-_. ]", "", format.lower()):
+            return name
+    raise InputError(f"unknown format {format!r}. {option} takes {', '.join(known)}")
+
+
+def files_in(folder: Path) -> list[Path]:
+    """The files under `folder`, hidden ones aside, with "doc2" before "doc10"."""
+
+    def order(path: Path) -> list[str | int]:
+        return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.as_posix()))]
+
+    def is_hidden(path: Path) -> bool:
+        return any(part.startswith((".", "~$")) or part.lower() in _SYSTEM_FILES for part in path.parts)
+
+    paths = (path for path in folder.rglob("*") if path.is_file() and not is_hidden(path.relative_to(folder)))
+    return sorted(paths, key=order)
 
 
 @contextmanager

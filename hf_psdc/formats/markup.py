@@ -25,7 +25,7 @@ def read(text: str, options: Options) -> Iterator[Placed]:
         if line := line.rstrip():
             place = options.line(number)
             options.notices.add("'[words] (label)' with a space, read as plain text", place, len(_SPACED.findall(line)))
-            yield place, _parse(line, place)
+            yield place, parse(line, place)
 
 
 def write(examples: Iterable[Example], file: TextIO, notices: Notices) -> None:
@@ -50,7 +50,7 @@ def _escape(text: str) -> str:
     return re.sub(r"[][\\]", r"\\\g<0>", text)
 
 
-def _parse(line: str, place: str) -> Example:
+def parse(line: str, place: str) -> Example:
     pieces: list[str] = []
     open_brackets: list[int] = []
     spans: list[tuple[int, int, str]] = []

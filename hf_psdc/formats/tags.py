@@ -3,7 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, count
+from operator import add
 from typing import Literal
 
 from ..model.examples import Entity, Example, InputError, quoted
@@ -13,8 +14,8 @@ _PREFIXED = re.compile(r"([BIMELSU])[-_](.*\S.*)", re.IGNORECASE | re.ASCII)
 _SUFFIXED = re.compile(r"(.+)[-_]([BIES])")
 _WORD = re.compile(r"\S+")
 
-# For each tag: its label (None outside entities), whether it opens an entity, and whether it closes one.
-Scheme = dict[str, tuple[str | None, bool, bool]]
+# For each tag but O: its label, whether it opens an entity, and whether it closes one.
+Scheme = dict[str, tuple[str, bool, bool]]
 
 
 class UnknownTag(InputError):
@@ -40,7 +41,7 @@ def scheme_of(tags: frozenset[str]) -> Scheme:
         parts = suffixed
     elif not prefixes & {"B", "I"} and not (len(parts) == len(inside) and prefixes & {"S", "U"}):
         parts = {tag: ("I", tag) for tag in inside}
-    scheme: Scheme = dict.fromkeys(OUTSIDE, (None, False, False))
+    scheme: Scheme = {}
     for tag in inside:
         if tag.lstrip("-").isdecimal():
             raise UnknownTag(tag, "a number does not say which type it stands for. Use names, such as O and B-city")
@@ -65,13 +66,13 @@ def example_from_words(words: Sequence[str], tags: Sequence[str], scheme: Scheme
 def tagged_spans(tags: Iterable[str], scheme: Scheme) -> list[tuple[int, int, str]]:
     """The first word, last word and label of each entity. An I- tag that continues nothing opens an entity."""
     spans: list[tuple[int, int, str]] = []
-    running = None
+    expected = None
     for index, tag in enumerate(tags):
-        label, opens, closes = scheme[tag]
-        if label is not None:
-            first = index if opens or label != running else spans.pop()[0]
+        if tag not in OUTSIDE:
+            label, opens, closes = scheme[tag]
+            first = spans.pop()[0] if (index, label) == expected and not opens else index
             spans.append((first, index, label))
-        running = None if closes else label
+            expected = None if closes else (index + 1, label)
     return spans
 
 
@@ -79,7 +80,7 @@ def example_from_spans(words: Sequence[str], spans: Sequence[tuple[int, int, str
     """The example for entities given by their first and last word. `text`, if given, must hold the words in order."""
     if text is None:
         text = " ".join(words)
-        starts = list(accumulate((len(word) + 1 for word in words), initial=0)) if spans else []
+        starts = list(map(add, accumulate(map(len, words), initial=0), count())) if spans else []
     else:
         starts = _word_starts(words, text)
     entities = [Entity(start=starts[i], end=starts[j] + len(words[j]), label=label) for i, j, label in spans]

@@ -134,7 +134,7 @@ def check_placed(
 
 def check_example(given: Any, place: str, notices: Notices, *, keep_fields: bool = False) -> Example:
     """A clean copy of one example. `keep_fields` keeps the keys that are no part of an example, such as scores."""
-    if not isinstance(given, Mapping):
+    if not isinstance(given, (dict, Mapping)):
         raise InputError(f"{place}: expected {_SHAPE}, got {quoted(given)}")
     for key in ("text", "entities"):
         if key not in given:
@@ -176,6 +176,8 @@ def as_list(value: Any, what: str, place: str) -> list[Any]:
 
 def as_offset(value: Any, place: str) -> int:
     """`value` as a plain int. NumPy's integers pass, and so do the whole floats that tables make of them."""
+    if type(value) is int:
+        return value
     if isinstance(value, float) and value.is_integer():
         return int(value)
     if isinstance(value, bool) or not hasattr(value, "__index__"):
@@ -191,7 +193,7 @@ def quoted(value: Any) -> str:
 
 
 def _check_entity(given: Any, text: str, place: str, keep_fields: bool) -> Entity | None:
-    if not isinstance(given, Mapping) or not ("start" in given and "end" in given and "label" in given):
+    if not isinstance(given, (dict, Mapping)) or not ("start" in given and "end" in given and "label" in given):
         raise InputError(f"{place}: an entity needs 'start', 'end' and 'label', but one is {quoted(given)}")
     start, end = as_offset(given["start"], place), as_offset(given["end"], place)
     label = _check_label(given["label"], place)
