@@ -32,7 +32,7 @@ def build_folder(builder: type[ReleaseBuilder], source: Path, out: Path) -> Size
     """Build every split that `source` has. `out` changes only once they have all been read."""
     if not source.is_dir():
         raise InputError(f"{source}: no such folder")
-    present = {config.name: files for config in builder.BUILDER_CONFIGS if (files := config.find_files(source))}
+    present = {config.name: found for config in builder.BUILDER_CONFIGS if (found := config.find_files(source))}
     if not present:
         expected = ", ".join(files[0] for files in list(missing_files(builder, source).values())[:4])
         raise InputError(f"{source} holds no file of {builder.CREDIT.title}; expected files such as {expected}")

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..model.examples import Episode, Example, InputError, InputWarning, check_examples, types_of
 from .files import replacing
-from .tags import Scheme, example_from_words, scheme_of, words_and_tags
+from .tags import OUTSIDE, Scheme, example_from_words, scheme_of, words_and_tags
 
 Record = Mapping[str, Any]
 
@@ -172,7 +172,7 @@ def _scheme(tags: frozenset[str], types: Sequence[str]) -> Scheme:
     """Tags that are listed types are bare IO labels, even if they look prefixed, as "B-cell" does."""
     if tags.isdisjoint(types):
         return scheme_of(tags)
-    return {tag: (None if tag == "O" else tag, False, False) for tag in tags}
+    return {tag: (tag, False, False) for tag in tags - OUTSIDE}
 
 
 def _strings(value: Any) -> bool:
