@@ -18,6 +18,11 @@ _HOMES = {
     "PSDCForFewShotNER": "model.modeling",
     "PSDCTrainer": "training.trainer",
     "PSDCTrainingArguments": "training.arguments",
+    "holds_episodes": "training.corpora",
+    "last_checkpoint": "training.checkpoints",
+    "load_corpus": "training.corpora",
+    "load_episodes": "training.corpora",
+    "load_method": "methods",
     "read_episodes": "formats.episodes",
     "read_examples": "formats.reading",
     "score_entities": "evaluation.scoring",
@@ -31,12 +36,17 @@ if TYPE_CHECKING:
     from .formats.episodes import read_episodes as read_episodes
     from .formats.reading import read_examples as read_examples
     from .formats.writing import write_examples as write_examples
+    from .methods import load_method as load_method
     from .model.configuration import PSDCConfig as PSDCConfig
     from .model.examples import InputError as InputError
     from .model.examples import InputWarning as InputWarning
     from .model.modeling import PSDCForFewShotNER as PSDCForFewShotNER
     from .training.arguments import PSDCTrainingArguments as PSDCTrainingArguments
+    from .training.checkpoints import last_checkpoint as last_checkpoint
     from .training.collator import DataCollatorForSemanticDecoupling as DataCollatorForSemanticDecoupling
+    from .training.corpora import holds_episodes as holds_episodes
+    from .training.corpora import load_corpus as load_corpus
+    from .training.corpora import load_episodes as load_episodes
     from .training.sampler import EpisodeSampler as EpisodeSampler
     from .training.trainer import PSDCTrainer as PSDCTrainer
 

@@ -84,6 +84,19 @@ class FewShotTagger(PreTrainedModel):
         """The entities in a block of encoded pieces, in order."""
         raise NotImplementedError
 
+    def set_source_types(self, types: list[str]) -> None:
+        """Add what the supervised warm-up needs to classify among `types`; with none, remove it again."""
+        if types:
+            raise InputError(f"the method {self.config.model_type} has no supervised warm-up stage")
+
+    def prepare_supervised(self, examples: Sequence[Example], corpus: int = 0) -> dict[str, Any]:
+        """Plain sentences of one source corpus, in the form that `episode_loss` takes during the warm-up."""
+        raise NotImplementedError
+
+    def type_spans(self, examples: Sequence[Example]) -> list[list[str]] | None:
+        """The best type for each given span, whose own label is not read. None if the method has no typing stage."""
+        return None
+
     def forward(
         self,
         support: Iterable[Mapping[str, Any]] | None = None,
@@ -93,7 +106,9 @@ class FewShotTagger(PreTrainedModel):
         """The training loss of one episode, given as `support` and `query` examples, or of a collated batch."""
         if support is not None:
             shown = check_examples(support)
-            episodes = [self.prepare_episode(Episode(support=shown, query=check_examples(query), types=types_of(shown)))]
+            episodes = [
+                self.prepare_episode(Episode(support=shown, query=check_examples(query), types=types_of(shown)))
+            ]
         if not episodes:
             raise InputError("forward takes `support` and `query`, or `episodes` from the data collator")
         outputs = [self.episode_loss(self._on_device(episode)) for episode in episodes]

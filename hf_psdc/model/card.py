@@ -54,14 +54,17 @@ def render_card(config: Any, name: str, examples: Sequence[Example] = ()) -> str
         "Limits": _LIMITS,
         "Licence and credit": _licence(facts),
     }
-    return "\n\n".join(
-        [
-            f"---\n{metadata.to_yaml()}\n---",
-            f"# {_plain(name)}",
-            f"A few-shot named-entity tagger made with hf-psdc: the method `{config.model_type}` on {_plain(encoder)}.",
-            *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
-        ]
-    ) + "\n"
+    return (
+        "\n\n".join(
+            [
+                f"---\n{metadata.to_yaml()}\n---",
+                f"# {_plain(name)}",
+                f"A few-shot named-entity tagger made with hf-psdc: the method `{config.model_type}` on {_plain(encoder)}.",
+                *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
+            ]
+        )
+        + "\n"
+    )
 
 
 def _plain(value: object) -> str:

@@ -76,6 +76,7 @@ class PSDCConfig(FewShotConfig):
         instance_weight: The weight of instance contrast (Eq. 6). 0 switches it off.
         prototype_weight: The weight of prototype contrast (Eq. 7). 0 switches it off.
         temperature: Tau in Eq. 6 and 7.
+        warmup_masking: The share of sentences that the supervised warm-up sees as one of their masked views.
         source_types: The classes of the supervised warm-up stage, while a trainer runs it.
         fit_state: What `fit` recorded: mentions of each type, steps, seed, and the shape of what it learned.
     """
@@ -113,6 +114,7 @@ class PSDCConfig(FewShotConfig):
     instance_weight: float = 0.1
     prototype_weight: float = 0.1
     temperature: float = 0.1
+    warmup_masking: float = 0.0
     source_types: list[str] = field(default_factory=list)
     fit_state: dict[str, Any] = field(default_factory=dict)
 

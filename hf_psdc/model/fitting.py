@@ -74,7 +74,9 @@ def sample_mentions(passages: Sequence[Passage]) -> list[tuple[int, Mention]]:
 
 
 @torch.no_grad()
-def view_vectors(model: Any, encoder: Encode, passages: Sequence[Passage], mentions: list[tuple[int, Mention]]) -> Tensor:
+def view_vectors(
+    model: Any, encoder: Encode, passages: Sequence[Passage], mentions: list[tuple[int, Mention]]
+) -> Tensor:
     """Views by mentions by width."""
     config, vectors = model.config, []
     for first in range(0, len(mentions), 256):

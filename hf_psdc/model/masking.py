@@ -1,5 +1,6 @@
 """Labelled windows, and the two masked views of them that prototypes come from (section 2.2 of the paper)."""
 
+import random
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
@@ -61,6 +62,15 @@ def masked(passage: Passage, mask_id: int, keep: str | None = None) -> np.ndarra
         if mention.label != keep:
             ids[mention.start : mention.stop] = mask_id
     return ids
+
+
+def sometimes_masked(passage: Passage, mask_id: int, chance: float) -> Passage:
+    """By `chance`, the passage as one of its views. The choice follows from its ids, so a resumed run repeats it."""
+    rng = random.Random(passage.ids.tobytes())
+    if rng.random() >= chance:
+        return passage
+    keep = rng.choice([None, *sorted({mention.label for mention in passage.mentions})])
+    return passage._replace(ids=masked(passage, mask_id, keep))
 
 
 def view_of(

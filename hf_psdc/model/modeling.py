@@ -22,7 +22,7 @@ from .examples import Episode, Example, InputError, check_examples, types_of
 from .fitting import FitSettings, Fitted, default_steps, masked_prototypes, side_by_side, tune_on_examples
 from .loading import build_encoder
 from .losses import detector_loss, mean_cross_entropy
-from .masking import Passage, to_passages
+from .masking import Passage, sometimes_masked, to_passages
 from .pieces import BETWEEN_WORDS, INSIDE_WORD
 from .pipeline import FewShotNERPipeline
 from .prototypes import as_bags, blend, pool, type_logits, with_rejection
@@ -49,7 +49,7 @@ class PSDCForFewShotNER(FewShotTagger):
         width = config.encoder_config.hidden_size
         self.detector_encoder = None if config.shared_encoder else build_encoder(config.encoder_config)
         self.detector = nn.Linear(width, config.detector_heads * TAG_COUNTS[config.tagging_scheme])
-        self.source_head = nn.Linear(width, len(config.source_types), bias=False) if config.source_types else None
+        self.set_source_types(config.source_types)
         self.fitted: Fitted | None = None
         if config.types:
             self.fitted = Fitted(config, self.encoders, len(config.types), config.fit_state.get("rank", 0))
@@ -159,22 +159,44 @@ class PSDCForFewShotNER(FewShotTagger):
         vectors = pool(block.hidden[:, -self.fitted.prototypes.shape[-1] :], bags, len(starts))
         return blend(type_logits(vectors, self.fitted.prototypes, self.config), self.config)
 
+    @torch.no_grad()
+    def type_spans(self, examples: Sequence[Example]) -> list[list[str]]:
+        texts = [self.splitter(example["text"]) for example in examples]
+        firsts = np.cumsum([0, *(len(pieces.ids) for pieces in texts)])
+        spans = [
+            first + np.array(pieces.covering(entity["start"], entity["end"]))
+            for example, pieces, first in zip(examples, texts, firsts, strict=False)
+            for entity in example["entities"]
+        ]
+        best = iter(
+            self.span_logits(self.tagger().read(texts), *np.array(spans).T).argmax(-1).tolist() if spans else []
+        )
+        return [[self.config.types[next(best)] for _ in example["entities"]] for example in examples]
+
     def prepare_episode(self, episode: Episode, *, detect_support: bool = True) -> dict[str, Any]:
         support, query = self._passages(episode["support"]), self._passages(episode["query"])
         types = sorted(episode["types"])
-        if absent := set(types) - {mention.label for passage in support for mention in passage.mentions} or not types:
-            raise InputError(f"the support has no mention of {sorted(absent) if types else 'any type'}")
+        absent = set(types) - {mention.label for passage in support for mention in passage.mentions}
+        if absent or not types:
+            raise InputError(f"the support has no mention of {', '.join(sorted(absent)) or 'any type'}")
         return pack_episode(support, query, types, self.splitter, self.config, detect_support=detect_support)
 
-    def prepare_supervised(self, examples: Sequence[Example], head: int = 0) -> dict[str, Any]:
-        """Plain sentences for the warm-up stage, which classifies spans among `config.source_types`."""
-        passages = self._passages(examples)
+    def set_source_types(self, types: list[str]) -> None:
+        width = self.config.encoder_config.hidden_size
+        self.config.source_types = types
+        self.source_head = nn.Linear(width, len(types), bias=False).to(self.detector.weight) if types else None
+
+    def prepare_supervised(self, examples: Sequence[Example], corpus: int = 0) -> dict[str, Any]:
+        mask_id, chance = self.splitter.mask_id, self.config.warmup_masking
+        passages = [sometimes_masked(passage, mask_id, chance) for passage in self._passages(examples)]
         packed = pack_episode(passages, [], self.config.source_types, self.splitter, self.config, views=False)
-        return {**packed, "supervised": True, "head": head}
+        return {**packed, "supervised": True, "head": min(corpus, self.config.detector_heads - 1)}
 
     def episode_loss(self, episode: dict[str, Any]) -> EpisodeOutput:
         config, ids, lengths = self.config, episode["input_ids"], episode["lengths"]
-        hidden = pieces = functional.dropout(self.encode(reader(self.encoder), ids, lengths), config.dropout, self.training)
+        hidden = pieces = functional.dropout(
+            self.encode(reader(self.encoder), ids, lengths), config.dropout, self.training
+        )
         if self.detector_encoder is not None:
             plain = lengths[: episode["plain_rows"]]
             pieces = self.encode(reader(self.detector_encoder), ids[: sum(plain)], plain)
@@ -198,7 +220,9 @@ class PSDCForFewShotNER(FewShotTagger):
             "prototype": config.prototype_weight,
         }
         loss = torch.stack([weights.get(name, config.classification_weight) * part for name, part in parts.items()])
-        return EpisodeOutput(loss=loss.sum(), parts=parts, logits=logits)
+        # Distributed training wants a gradient for every weight, the warm-up's head included.
+        idle = 0 if self.source_head is None else 0 * self.source_head.weight[0, 0]
+        return EpisodeOutput(loss=loss.sum() + idle, parts=parts, logits=logits)
 
     def _shipped_code(self) -> list[Path]:
         if type(self).__module__ != __name__:

@@ -10,7 +10,9 @@ from .pieces import BETWEEN_WORDS, INSIDE_WORD, Splitter
 _FEW_MENTIONS = 3
 
 
-def review_examples(examples: Sequence[Example], splitter: Splitter, earlier_types: Sequence[str]) -> tuple[dict[str, int], bool]:
+def review_examples(
+    examples: Sequence[Example], splitter: Splitter, earlier_types: Sequence[str]
+) -> tuple[dict[str, int], bool]:
     """Count each type's mentions, and say whether any of them starts or ends inside a word."""
     mentions: Counter[str] = Counter()
     named = {name for example in examples for name in example.get("types", [])}
@@ -32,7 +34,9 @@ def review_examples(examples: Sequence[Example], splitter: Splitter, earlier_typ
     if not named:
         raise InputError(f"none of the {len(examples)} examples has an entity: label at least one mention of each type")
     if absent := named - mentions.keys():
-        raise InputError(f"there is no mention that the encoder can read of {_listed(sorted(absent))}: label at least one")
+        raise InputError(
+            f"there is no mention that the encoder can read of {_listed(sorted(absent))}: label at least one"
+        )
     notices = {
         "The encoder reads nothing in these spans, so they are left out": unreadable,
         "These spans start or end inside one of the encoder's word pieces, so they are widened to it": widened,

@@ -66,6 +66,11 @@ class EpisodeSampler(Sequence[Episode]):
         self._corpora = [_Corpus(name, named[name], shape) for name in shares]
         self._weights = list(shares.values())
 
+    @property
+    def corpora(self) -> dict[str, list[Example]]:
+        """The corpora that episodes come from, by name."""
+        return {corpus.name: corpus.examples for corpus in self._corpora}
+
     def __len__(self) -> int:
         return self._count
 

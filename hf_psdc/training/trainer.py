@@ -1,0 +1,251 @@
+"""Episodic training as a `transformers.Trainer`."""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
+from pathlib import Path
+from typing import Any
+
+import torch
+from accelerate.utils import gather_object
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.utils.data import SequentialSampler
+from transformers import Trainer
+from transformers.trainer_utils import PredictionOutput, speed_metrics
+
+from ..evaluation.episodes import EpisodeResult, labels_whole_words, run_episode, summarise
+from ..model.examples import Episode, Example, InputError, types_of
+from ..model.tuning import restored, seeded, tune
+from .arguments import PSDCTrainingArguments
+from .collator import DataCollatorForSemanticDecoupling
+from .curriculum import Curriculum, sentences_behind
+from .lora import add_lora, encoders_of, merge_lora, merged_state
+from .provenance import record_results, record_training
+
+# With LoRA, a checkpoint holds the merged model for anyone to load, and this file to resume from.
+_TRAINABLE = "trainable.safetensors"
+
+
+class PSDCTrainer(Trainer):
+    """Trains PSDC, or any other few-shot method, on episodes.
+
+    `train_dataset` and `eval_dataset` are sequences of episodes, such as an `EpisodeSampler` or what `read_episodes`
+    gives. Evaluation tunes on each episode's support, as the model's config says, and restores the weights after it.
+
+    Args:
+        supervised_dataset: Labelled sentences for the warm-up stage, or several corpora by name. By default, the
+            sentences behind `train_dataset`. A model with several detector heads trains one for each corpus.
+        supervised_weights: Each corpus's share of the warm-up. By default it follows their sizes.
+        **kwargs: The arguments of `Trainer`.
+    """
+
+    args: PSDCTrainingArguments
+
+    def __init__(
+        self,
+        model: Any = None,
+        args: PSDCTrainingArguments | None = None,
+        data_collator: Any = None,
+        *others: Any,
+        supervised_dataset: Sequence[Example] | Mapping[str, Sequence[Example]] | None = None,
+        supervised_weights: Mapping[str, float] | None = None,
+        **kwargs: Any,
+    ) -> None:
+        if args is not None and not isinstance(args, PSDCTrainingArguments):
+            raise InputError(f"args must be PSDCTrainingArguments, not {type(args).__name__}")
+        super().__init__(model, args or PSDCTrainingArguments(), data_collator, *others, **kwargs)
+        if self.args.n_gpu > 1:
+            raise InputError("to train on several GPUs, start the script with `accelerate launch`: one process each")
+        self.data_collator = data_collator or DataCollatorForSemanticDecoupling(self.model)
+        self._supervised = supervised_dataset
+        self._supervised_weights = supervised_weights
+        self._parts: dict[str, list[Tensor]] = defaultdict(list)
+        self._share = 1.0
+        self._was_frozen: set[Tensor] = set()
+
+    def train(self, *args: Any, **kwargs: Any) -> Any:
+        episodes, own_optimizer = self.train_dataset, self.optimizer is None
+        if self.args.supervised_steps:
+            self.train_dataset = self._curriculum()
+        if self.model_init is None:
+            self._set_up(self.model)
+        try:
+            return super().train(*args, **kwargs)
+        finally:
+            self.train_dataset = episodes
+            self._tidy_up(self.model)
+            if own_optimizer and (self.args.lora_rank or self.args.supervised_steps):
+                self.optimizer = self.lr_scheduler = None  # They hold weights that are gone.
+
+    def call_model_init(self, trial: Any = None) -> Any:
+        model = super().call_model_init(trial)
+        if getattr(self, "is_in_train", False):
+            self._set_up(model)
+        return model
+
+    def _corpora(self) -> Mapping[str, Sequence[Example]]:
+        if self._supervised is None:
+            self._supervised = sentences_behind(self.train_dataset or [])
+        return self._supervised if isinstance(self._supervised, Mapping) else {"the corpus": self._supervised}
+
+    def _curriculum(self) -> Curriculum:
+        args = self.args
+        if args.supervised_steps < args.max_steps and not self.train_dataset:
+            raise InputError("the steps after supervised_steps need a train_dataset of episodes")
+        per_step = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
+        return Curriculum(
+            self._corpora(),
+            self._supervised_weights,
+            self.train_dataset or [],
+            supervised=args.supervised_steps * per_step,
+            total=args.max_steps * per_step,
+            batch_size=args.supervised_sentences,
+            seed=args.seed if args.data_seed is None else args.data_seed,
+        )
+
+    def _set_up(self, model: Any) -> None:
+        args = self.args
+        model.set_support([])  # Training outdates the prototypes.
+        record_training(model.config, args)
+        self._was_frozen = {weight for weight in model.parameters() if not weight.requires_grad}
+        with seeded(args.seed, model.device):
+            corpora = self._corpora().values() if args.supervised_steps else []
+            model.set_source_types(types_of(example for corpus in corpora for example in corpus))
+            if args.lora_rank:
+                add_lora(model, args.lora_rank, args.lora_alpha)
+        for encoder in encoders_of(model) if args.freeze_embeddings else []:
+            getattr(encoder, "embeddings", encoder.get_input_embeddings()).requires_grad_(False)
+        if isinstance(self.data_collator, DataCollatorForSemanticDecoupling):
+            self.data_collator.model, self.data_collator.with_supports = model, args.inner_steps > 0
+
+    def _tidy_up(self, model: Any) -> None:
+        merge_lora(model)
+        model.set_source_types([])
+        for weight in model.parameters():
+            weight.requires_grad_(weight not in self._was_frozen)
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> Any:
+        if isinstance(self.train_dataset, Curriculum):
+            return SequentialSampler(self.train_dataset)
+        return super()._get_train_sampler(train_dataset)
+
+    def create_optimizer(self, *args: Any, **kwargs: Any) -> torch.optim.Optimizer:
+        is_new = self.optimizer is None
+        optimizer = super().create_optimizer(*args, **kwargs)
+        if is_new and self.args.head_learning_rate is not None:
+            inside = {weight for encoder in encoders_of(self.model) for weight in encoder.parameters()}
+            for group in list(optimizer.param_groups):
+                heads = [weight for weight in group["params"] if weight not in inside]
+                group["params"] = [weight for weight in group["params"] if weight in inside]
+                optimizer.add_param_group({**group, "params": heads, "lr": self.args.head_learning_rate})
+        return optimizer
+
+    def training_step(self, model: nn.Module, inputs: dict[str, Any], num_items_in_batch: Any = None) -> Tensor:
+        """Run the batch an episode at a time: memory stays that of one, and MAML needs it so."""
+        episodes = inputs["episodes"]
+        supports = inputs.get("supports", [None] * len(episodes))
+        self._share = 1 / len(episodes)
+        losses = []
+        for index, (episode, support) in enumerate(zip(episodes, supports, strict=True)):
+            syncing = nullcontext() if index == len(episodes) - 1 else self.accelerator.no_sync(model)
+            with syncing, self._inner_loop(support):
+                losses.append(super().training_step(model, {"episodes": [episode]}))
+        return torch.stack(losses).sum()
+
+    @contextmanager
+    def _inner_loop(self, support: dict[str, Any] | None) -> Iterator[None]:
+        """First-order MAML: the query's gradient is taken at the tuned weights, and applied to the original ones."""
+        with restored(self.model) if support else nullcontext():
+            if support:
+                rate = self.args.inner_learning_rate or self.args.learning_rate
+                tune(self.model, support, self.args.inner_steps, rate)
+            yield
+
+    def compute_loss(self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
+        outputs = model(**inputs)
+        for name, part in outputs.parts.items():
+            self._parts[name].append(part.detach())
+        loss = outputs.loss * self._share
+        return (loss, outputs) if return_outputs else loss
+
+    def log(self, logs: dict[str, float], *args: Any, **kwargs: Any) -> None:
+        if "loss" in logs:
+            ranks = gather_object([{name: torch.stack(parts).tolist() for name, parts in self._parts.items()}])
+            for name in sorted({name for rank in ranks for name in rank}):
+                values = [value for rank in ranks for value in rank.get(name, [])]
+                logs[f"loss_{name}"] = sum(values) / len(values)
+            self._parts.clear()
+        super().log(logs, *args, **kwargs)
+
+    def evaluate(
+        self, eval_dataset: Any = None, ignore_keys: list[str] | None = None, metric_key_prefix: str = "eval"
+    ) -> dict[str, float]:
+        """Pooled `f1`, `precision` and `recall`, mean `episode_f1`, `span_f1`, and `typing_accuracy` on gold spans."""
+        episodes = self.eval_dataset if eval_dataset is None else eval_dataset
+        episodes = self.eval_dataset[episodes] if isinstance(episodes, str) else episodes
+        if isinstance(episodes, Mapping):
+            each = [self.evaluate(part, None, f"{metric_key_prefix}_{name}") for name, part in episodes.items()]
+            return {name: value for metrics in each for name, value in metrics.items()}
+        metrics = self.predict(episodes, metric_key_prefix=metric_key_prefix).metrics
+        record_results(self.model.config, metric_key_prefix, metrics)
+        self.log(metrics)
+        self.control = self.callback_handler.on_evaluate(self.args, self.state, self.control, metrics)
+        return metrics
+
+    def predict(
+        self, test_dataset: Sequence[Episode], ignore_keys: list[str] | None = None, metric_key_prefix: str = "test"
+    ) -> PredictionOutput:
+        """For each episode, the entities found in each query text; the gold ones as `label_ids`; and the metrics."""
+        if not test_dataset:
+            raise InputError("there are no episodes to evaluate on")
+        started, whole_words = time.time(), labels_whole_words(test_dataset)
+        results: list[EpisodeResult] = []
+        with self.accelerator.split_between_processes(list(range(len(test_dataset)))) as mine:
+            # With fewer episodes than processes, the spare processes are handed the last one again.
+            for index in mine if self.args.process_index < len(test_dataset) else []:
+                seed = self.args.seed + index
+                results.append(run_episode(self.model, test_dataset[index], seed=seed, whole_words=whole_words))
+        results = gather_object(results)
+        predicted, gold = [result.predicted for result in results], [result.gold for result in results]
+        metrics = summarise(results)
+        if self.compute_metrics is not None:
+            metrics.update(self.compute_metrics(PredictionOutput(predicted, gold, None)))
+        metrics = {f"{metric_key_prefix}_{name}": value for name, value in metrics.items()}
+        metrics.update(speed_metrics(metric_key_prefix, started, num_samples=len(results)))
+        return PredictionOutput(predicted, gold, metrics)
+
+    def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
+        folder = Path(output_dir or self.args.output_dir)
+        has_lora = self.is_in_train and self.args.lora_rank > 0
+        state = merged_state(self.model) if has_lora else state_dict
+        self.model.save_pretrained(folder, state_dict=state, repo_id=self.hub_model_id or self.args.hub_model_id)
+        if has_lora and folder != Path(self.args.output_dir):
+            weights = {name: weight for name, weight in self.model.named_parameters() if weight.requires_grad}
+            save_file(weights, folder / _TRAINABLE)
+
+    def _load_from_checkpoint(self, resume_from_checkpoint: str, model: Any = None) -> None:
+        if self.args.lora_rank:
+            self.model.load_state_dict(load_file(Path(resume_from_checkpoint, _TRAINABLE)), strict=False)
+        else:
+            super()._load_from_checkpoint(resume_from_checkpoint, model)
+
+    def _load_best_model(self) -> None:
+        self._load_from_checkpoint(self.state.best_model_checkpoint)
+        best = type(self.model.config).from_pretrained(self.state.best_model_checkpoint)
+        self.model.config.provenance = best.provenance
+
+    def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
+        # The stock method copies only weights and config, which would not load without the code and tokenizer.
+        if self.args.should_save and self.args.hub_strategy != "end":
+            self._finish_current_push()
+            self._save()
+        super()._push_from_checkpoint(checkpoint_folder)
+
+    def create_model_card(self, license: str | None = None, dataset_tags: Any = None, **_: Any) -> None:
+        """Save the model with its card, adding a licence or the Hub ids of its datasets."""
+        given = {"license": license, "datasets": [dataset_tags] if isinstance(dataset_tags, str) else dataset_tags}
+        self.model.config.provenance.update({name: value for name, value in given.items() if value})
+        if self.args.should_save:
+            self._save()
