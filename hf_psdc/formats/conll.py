@@ -45,12 +45,23 @@ def recognises(text: str) -> bool:
     if not rows:
         return any(line.startswith("# text") for line in lines)
     width = Counter(map(len, rows)).most_common(1)[0][0]
-    tagged = sum(len(row) == width and any(map(looks_like_tag, row)) for row in rows)
-    return width > 1 and tagged >= len(rows) / 5 and "](" not in "".join(row[-1] for row in rows)
+    columns = zip(*(row for row in rows if len(row) == width), strict=True)
+    tagged = max(sum(map(looks_like_tag, column)) for column in columns)
+    if width < 2 or tagged < len(rows) / 5:
+        return False
+    # A line or two of prose, with "e-mail" in it or Spanish "o", would pass so far.
+    tabbed = 2 * sum("\t" in line for line in lines) >= len(rows)
+    surely_tagged = sum("O" in row[1:] or row[-1].startswith(("B-", "I-", "S-", "U-")) for row in rows)
+    marked_up = sum("](" in line for line in lines)
+    return (tabbed and tagged >= marked_up) or (tagged > 2 * marked_up and (tagged > 4 or surely_tagged == len(rows)))
 
 
 def read(text: str, options: Options) -> Iterator[Placed]:
-    return read_sentences(_sentences(split_lines(text), options), options)
+    lines = split_lines(text)
+    if _is_title(lines[0], lines[1:20]):
+        options.notices.add("titles left out", options.line(1))
+        lines[0] = ""
+    return read_sentences(_sentences(lines, options), options)
 
 
 def read_sentences(sentences: list[Sentence], options: Options) -> Iterator[Placed]:
@@ -88,6 +99,15 @@ def _cells(line: str) -> tuple[str, ...]:
     # Label Studio writes labels with spaces in them after these two empty columns.
     word, filler, tag = line.partition(" -X- _ ")
     return (word, "-X-", "_", tag) if filler else tuple(_SPACES.split(line.lstrip(" ")))
+
+
+def _is_title(line: str, following: list[str]) -> bool:
+    """Whether `line` is several words without a tag, above columns that are separated by tabs."""
+    words = line.split()
+    if len(words) < 2 or "\t" in line or line.startswith(("#", "-DOCSTART-")) or looks_like_tag(words[-1]):
+        return False
+    rows = [row for row in following if row.strip()]
+    return bool(rows) and all("\t" in row and _cells(row)[-1] != words[-1] for row in rows)
 
 
 def _sentences(lines: list[str], options: Options) -> list[Sentence]:

@@ -8,6 +8,7 @@ from typing import Any, TextIO
 from ..model.examples import Example, InputError, Notices, check_example, quoted
 from .files import Placed
 from .json_values import dumps
+from .offsets import Span, by_mentions
 from .options import Options
 from .tables import cell_text, find_column, is_empty
 
@@ -32,22 +33,33 @@ def recognises(header: Sequence[str], options: Options) -> bool:
 
 def read(header: list[str], rows: list[Placed], options: Options) -> Iterator[Placed]:
     columns = _columns(header, options)
-    examples: dict[str, Placed] = {}
-    key = ""
-    for place, cells in rows:
-        if is_empty(cells):
-            continue
-        row = {role: _unguarded(cell_text(cells[column])) for role, column in columns.items()}
-        # A row that names no text belongs to the one above.
-        key = f"#{row['record'].strip()}" if row.get("record", "").strip() else (row["text"] and f" {row['text']}") or key
+    filled = [
+        (place, {role: _unguarded(cell_text(cells[column])) for role, column in columns.items()})
+        for place, cells in rows
+        if not is_empty(cells)
+    ]
+    numbers = {row["text"]: number for _, row in reversed(filled) if (number := row.get("record", "").strip())}
+    examples: dict[tuple[str, str], Placed] = {}
+    key = ("", "")
+    for place, row in filled:
+        # A row belongs to the record that it names, or else to the one with its text, or else to the one above.
+        if number := row.get("record", "").strip() or (row["text"] and numbers.get(row["text"], "")):
+            key = (number, "")
+        elif row["text"]:
+            key = ("", row["text"])
+        if key not in examples and not row["text"] and not key[0].isdecimal():
+            raise InputError(f"{place}: the row has no text")
         example = examples.setdefault(key, (place, {"text": row["text"], "entities": []}))[1]
         if row["text"] not in ("", example["text"]):
-            raise InputError(f"{place}: record {key[1:]} has another text than on its first row")
+            raise InputError(f"{place}: record {key[0]} has another text than on its first row")
         if any(row.get(role, "").strip() for role in ("start", "end", "label", "entity")):
-            entity = _entity(row, example["text"], place)
-            checked = check_example({"text": example["text"], "entities": [entity]}, place, options.notices)
-            example["entities"] += checked["entities"]
-    yield from examples.values()
+            entities = by_mentions(example["text"], [_span(row, example["text"], place)], place, options.notices)
+            example["entities"] += check_example({**example, "entities": entities}, place, options.notices)["entities"]
+    seen: dict[str, Any] = {}
+    for place, example in examples.values():
+        differs = seen.setdefault(example["text"], example) != example
+        options.notices.add("records that repeat a text with other entities", place, differs)
+        yield place, example
 
 
 def write(examples: Iterable[Example], file: TextIO, notices: Notices) -> None:
@@ -63,7 +75,9 @@ def write(examples: Iterable[Example], file: TextIO, notices: Notices) -> None:
         notices.add("fields that the first example lacks left out", f"example {number}", len(fields.keys() - others))
         text = example["text"]
         entities: Sequence[Mapping[str, Any]] = example["entities"]
-        spans = [(e["start"], e["end"], e["label"], text[e["start"] : e["end"]], e.get("score")) for e in entities]
+        spans: list[Any] = [
+            (e["start"], e["end"], e["label"], text[e["start"] : e["end"]], e.get("score")) for e in entities
+        ]
         for index, span in enumerate(spans or [(None,) * 5]):
             row = (number, text, *span, *map(fields.get, others))
             cells = [None if index and isinstance(c, str) and len(c) > _REPEATED_LENGTH else c for c in row]
@@ -77,18 +91,18 @@ def _columns(header: Sequence[str], options: Options | None) -> dict[str, int]:
     return {role: column for role in names if (column := find_column(header, names[role])) is not None}
 
 
-def _entity(row: dict[str, str], text: str, place: str) -> dict[str, Any]:
+def _span(row: dict[str, str], text: str, place: str) -> Span:
     mention = row.get("entity", "").strip()
     offsets = [row.get(edge, "").strip() for edge in ("start", "end")]
     if mention and not any(offsets):
         if (count := text.count(mention)) != 1:
             raise InputError(f"{place}: {quoted(mention)} occurs {count} times in its text. Give its start and end")
-        return {"start": text.index(mention), "end": text.index(mention) + len(mention), "label": row["label"]}
+        return Span(text.index(mention), text.index(mention) + len(mention), row["label"])
     for offset in offsets:
         if not re.fullmatch(r"-?\d{1,12}([.,]0{1,2})?", offset):
             raise InputError(f"{place}: an offset must be a whole number, not {quoted(offset)}")
     start, end = (int(re.split("[.,]", offset)[0]) for offset in offsets)
-    return {"start": start, "end": end, "label": row["label"], "text": mention or None}
+    return Span(start, end, row["label"], mention or None)
 
 
 def _guarded(value: Any) -> Any:

@@ -31,6 +31,8 @@ _UNREADABLE = {
 
 
 def name_of(source: StrPath) -> str:
+    if source == "":
+        raise InputError("the file name is empty")
     return "standard input" if source == "-" else os.fspath(source)
 
 
@@ -49,11 +51,16 @@ def files_in(folder: Path) -> list[Path]:
     def order(path: Path) -> list[str | int]:
         return [int(part) if index % 2 else part for index, part in enumerate(re.split(r"(\d+)", path.as_posix()))]
 
-    def is_hidden(path: Path) -> bool:
-        return any(part.startswith((".", "~$")) or part.lower() in _SYSTEM_FILES for part in path.parts)
+    def visible(parent: Path) -> Iterator[Path]:
+        for path in parent.iterdir():
+            if path.name.startswith((".", "~$")) or path.name.lower() in _SYSTEM_FILES:
+                continue
+            if path.is_file():
+                yield path
+            elif path.is_dir() and not path.is_symlink():
+                yield from visible(path)
 
-    paths = (path for path in folder.rglob("*") if path.is_file() and not is_hidden(path.relative_to(folder)))
-    return sorted(paths, key=order)
+    return sorted(visible(folder), key=order)
 
 
 @contextmanager

@@ -97,7 +97,17 @@ def _values(text: str, name: str) -> Iterator[Placed]:
             if at > line and getattr(error, "colno", 0) == 1 and text.startswith('{"', counted):
                 at = line
             raise _refusal(error, f"{name}, line {at}") from None
+        if text.count("[", counted, position) + text.count("{", counted, position) > MAX_NESTING and _too_deep(value):
+            raise _refusal(RecursionError(), f"{name}, line {line}")
         yield f"{name}, line {line}", value
+
+
+def _too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_NESTING):
+        groups = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for group in groups if not isinstance(group, str) for item in group if type(item) in (dict, list)]
+    return bool(level)
 
 
 def _refusal(error: Exception, place: str) -> InputError:

@@ -14,9 +14,9 @@ READERS = {
     "doccano": doccano,
     "spacy": spacy_json,
     "label-studio": label_studio,
-    "prodigy": prodigy,
     "jsonl": jsonl,
     "tokens": tokens,
+    "prodigy": prodigy,
 }
 
 

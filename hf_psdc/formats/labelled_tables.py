@@ -1,7 +1,6 @@
 """Tells which layout a table of labelled text has, and hands it to that layout's reader."""
 
 import io
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
@@ -42,27 +41,33 @@ def read_text(text: str, options: Options) -> Iterator[Placed]:
     index, delimiter = found
     header = [cell.strip() for cell in split_line(lines[index], delimiter)]
     body = lines[index + 1 :]
-    has_lists = any('["' in line or '[{"' in line for line in body[:HEADER_ROWS] if len(line) > 20)
-    by_word = word_rows.recognises(header, options) and not entity_rows.recognises(header, options) and not has_lists
-    split = word_rows.split_rows if by_word else delimited_rows
-    return read_rows(header, list(split(body, delimiter, options.name, index + 2)), options)
+    has_lists = any('"[' in line for line in body[:HEADER_ROWS] if len(line) > 20)
+    if word_rows.recognises(header, options) and not entity_rows.recognises(header, options) and not has_lists:
+        rows = word_rows.split_rows(body, delimiter, options.name, index + 2)
+    else:
+        rows = delimited_rows(body, delimiter, options.name, index + 2, lines[index])
+    return read_rows(header, list(rows), options)
 
 
 def read_sheet(file: BinaryIO, options: Options) -> Iterator[Placed]:
-    header, rows = sheet_table(file, options.name, lambda cells: has_layout(cells, options))
+    header, rows, _ = sheet_table(
+        file,
+        options.name,
+        lambda cells: has_layout(cells, options),
+        lambda cells: _has_text(cells, options) and not any(map(looks_like_tag, cells)),
+    )
     listed = list(rows)
     if header:
         return read_rows(header, listed, options)
     texts = [[cell_text(cell).strip() for cell in cells] for _, cells in listed]
     if sum(any(map(looks_like_tag, cells)) for cells in texts) * 2 >= sum(map(any, texts)):
         return _read_unheaded(listed, options)
-    for index, cells in enumerate(texts[:HEADER_ROWS]):
-        if _has_text(cells, options):
-            return read_rows(cells, listed[index + 1 :], options)
     raise _no_layout(next(filter(any, texts)), options)
 
 
 def read_rows(header: list[str], rows: list[Placed], options: Options) -> Iterator[Placed]:
+    if all(isinstance(cells, list) and is_empty(cells) for _, cells in rows):
+        return iter(())
     width = len(header)
     for place, cells in rows:
         if isinstance(cells, InputError):
@@ -134,7 +139,7 @@ def _read_unheaded(rows: list[Placed], options: Options) -> Iterator[Placed]:
             sentences.append(conll.Sentence(number))
         if is_open := bool(row):
             sentences[-1].rows.append(tuple(row))
-    if Counter(len(row) for sentence in sentences for row in sentence.rows).keys() - {1, 2}:
+    if sentences and len(sentences[0].rows[0]) > 2:
         raise _no_layout(list(sentences[0].rows[0]), options)
     return conll.read_sentences(sentences, options)
 

@@ -11,7 +11,7 @@ from .options import Options
 
 
 def recognises(record: Any) -> bool:
-    return isinstance(record, Mapping) and "spans" in record and "entities" not in record and "ents" not in record
+    return isinstance(record, Mapping) and "spans" in record
 
 
 def read(records: list[Placed], options: Options) -> Iterator[Placed]:

@@ -89,7 +89,7 @@ def _from_records(records: list[Placed], options: Options, format: str | None) -
 
 def _from_file(source: StrPath, options: Options, format: str | None) -> Iterator[Placed]:
     path = Path(source)
-    if format == "brat" or (format is None and source != "-" and os.path.exists(path) and brat.recognises(path)):  # noqa: PTH110
+    if format == "brat" or (format is None and source != "-" and path.exists() and brat.recognises(path)):
         return brat.read(path, options)
     with opened(source) as file:
         data = file.read()
@@ -125,7 +125,7 @@ def _text_format(text: str, extension: str, options: Options) -> str:
         return "conll"
     if extension in _BY_EXTENSION and not (_BY_EXTENSION[extension] == "conll" and markup.recognises(text)):
         return _BY_EXTENSION[extension]
-    if extension in (".json", ".jsonl", ".ndjson") and text.lstrip()[0] in "[{" and not markup.recognises(text):
+    if extension in (".json", ".jsonl", ".ndjson") and not markup.recognises(text):
         return "json"
     if markup.recognises(text):
         return "markup"

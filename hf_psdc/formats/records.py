@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain, tee
+from itertools import chain, islice, tee
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
@@ -59,7 +59,7 @@ def read_records(
     """
     format = choose_format(format, RECORD_FORMATS, "--from")
     check_encoding(encoding)
-    if source != "-" and Path(source).is_dir():
+    if source not in ("-", "") and Path(source).is_dir():
         items, column = _documents(Path(source), encoding), None
     else:
         items, column = _from_file(source, column, whole_file, encoding, format), None if whole_file else column
@@ -108,7 +108,7 @@ def _document(file: BinaryIO, name: str, encoding: str) -> str:
     container = container_of(data[:HEAD_SIZE], name)
     if container == "xlsx":
         # This raises the right advice for a Word file, which starts like a workbook.
-        tables.sheet_table(io.BytesIO(data), name, lambda _: False)
+        tables.sheet_table(io.BytesIO(data), name)
     if container != "text":
         raise InputError(f"{name} is a {container} file, not a text document. Give it on its own, without --whole-file")
     if len(data) > _MAX_LINE_LENGTH:
@@ -202,11 +202,13 @@ def _delimited_rows(lines: Iterator[str], name: str, column: str, encoding: str)
         first = next(line for line in lines if line.strip())
         raise encoding_error(name, encoding) if _UNDECODED.search(first) else _no_column(name, column, first.strip())
     index, delimiter = found
-    header = tables.split_line([next(lines) for _ in range(index + 1)][-1], delimiter)
+    *above, line = islice(lines, index + 1)
+    header = tables.split_line(line, delimiter)
+    _refuse_data_row(header, tables.split_line("".join(above[-1:]), delimiter), name, column)
     if _UNDECODED.search("".join(header)):
         raise encoding_error(f"{name}, line {index + 1}", encoding)
     names = _field_names(header)
-    for place, cells in tables.delimited_rows(lines, delimiter, name, index + 2):
+    for place, cells in tables.delimited_rows(lines, delimiter, name, index + 2, line):
         if isinstance(cells, InputError):
             yield place, cells
         elif any(map(_UNDECODED.search, cells)):
@@ -219,7 +221,8 @@ def _delimited_rows(lines: Iterator[str], name: str, column: str, encoding: str)
 
 
 def _sheet_rows(file: BinaryIO, name: str, column: str) -> Iterator[Placed]:
-    header, rows = tables.sheet_table(file, name, lambda cells: tables.find_column(cells, [column]) is not None)
+    header, rows, above = tables.sheet_table(file, name, lambda cells: tables.find_column(cells, [column]) is not None)
+    _refuse_data_row(header, above, name, column)
     index = tables.find_column(header, [column])
     for place, cells in rows:
         if tables.is_empty(cells):
@@ -230,6 +233,13 @@ def _sheet_rows(file: BinaryIO, name: str, column: str) -> Iterator[Placed]:
         names = _field_names(wide)
         row = _row(names, wide, cells, None)
         yield place, {**row, names[index]: tables.cell_text(row[names[index]])}
+
+
+def _refuse_data_row(header: Sequence[str], above: Sequence[str], name: str, column: str) -> None:
+    """A title is narrower than the header. Below a full row, a cell that reads "text" is only data."""
+    width, width_above = (sum(bool(cell.strip()) for cell in row) for row in (header, above))
+    if width_above >= width > 1 and not above[0].strip().endswith(":"):
+        raise _no_column(name, column, list(above))
 
 
 def _field_names(header: Sequence[str]) -> list[str]:

@@ -9,6 +9,7 @@ import warnings
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
 from itertools import chain, islice
 from typing import Any, BinaryIO, NamedTuple
 
@@ -26,6 +27,8 @@ IsHeader = Callable[[Sequence[str]], bool]
 class Table(NamedTuple):
     header: list[str]
     rows: Iterator[Placed]
+    # The row just above the header.
+    above: Sequence[str] = ()
 
 
 def key_of(name: Any) -> str:
@@ -60,7 +63,8 @@ def is_empty(cells: Iterable[Any]) -> bool:
 
 
 def split_line(line: str, delimiter: str) -> list[str]:
-    return next(csv.reader([line[:100_000].rstrip("\r\n").replace("\0", "")], delimiter=delimiter), [])
+    line = line[:100_000].rstrip("\r\n").replace("\0", "")
+    return next(csv.reader([line], delimiter=delimiter, skipinitialspace=delimiter != " "), [])
 
 
 def find_header(lines: Iterable[str], is_header: IsHeader, delimiters: str = DELIMITERS) -> tuple[int, str] | None:
@@ -73,8 +77,8 @@ def find_header(lines: Iterable[str], is_header: IsHeader, delimiters: str = DEL
     return None
 
 
-def delimited_rows(lines: Iterable[str], delimiter: str, name: str, first_line: int = 1) -> Iterator[Placed]:
-    """The rows of `lines`, which keep their line ends. A row that cannot be parsed comes as an `InputError`."""
+def delimited_rows(lines: Iterable[str], delimiter: str, name: str, first_line: int, header: str) -> Iterator[Placed]:
+    """The rows below the line `header`. `lines` keep their ends. A broken row comes as an `InputError`."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_LENGTH))
     taken: list[str] = []
 
@@ -83,7 +87,8 @@ def delimited_rows(lines: Iterable[str], delimiter: str, name: str, first_line: 
             taken.append(line)
             yield line
 
-    reader = csv.reader(feed(), delimiter=delimiter, strict=True)
+    spaced = header.count(f"{delimiter} ") == header.count(delimiter) > 0
+    reader = csv.reader(feed(), delimiter=delimiter, skipinitialspace=spaced, strict=True)
     while True:
         place = f"{name}, line {first_line + reader.line_num}"
         taken.clear()
@@ -101,15 +106,19 @@ def delimited_rows(lines: Iterable[str], delimiter: str, name: str, first_line: 
                 yield place, InputError(f"{place}: not valid CSV ({error}). Write a quote inside a cell as two quotes")
 
 
-def sheet_table(file: BinaryIO, name: str, is_header: IsHeader) -> Table:
-    """The first sheet with a header that `is_header` accepts. Failing that, the first sheet's rows with no header."""
+def sheet_table(file: BinaryIO, name: str, *tests: IsHeader) -> Table:
+    """The first sheet with a header by the first of `tests` that finds any. Failing that, the first sheet unheaded."""
     sheets = _sheets(file, name)
     heads = {title: list(islice(rows, HEADER_ROWS)) for title, rows in sheets.items()}
-    found = {}
-    for title, head in heads.items():
-        names = [[cell_text(cell).strip() for cell in cells] for _, cells in head]
-        if (index := next((i for i, cells in enumerate(names) if is_header(cells)), None)) is not None:
-            found[title] = Table(names[index], chain(head[index + 1 :], sheets[title]))
+    found: dict[str, Table] = {}
+    for is_header in tests:
+        for title, head in heads.items():
+            names = [[cell_text(cell).strip() for cell in cells] for _, cells in head]
+            if (index := next((i for i, cells in enumerate(names) if is_header(cells)), None)) is not None:
+                above = names[index - 1] if index else ()
+                found[title] = Table(names[index], chain(head[index + 1 :], sheets[title]), above)
+        if found:
+            break
     if len(found) > 1:
         first, *others = map(repr, found)
         warnings.warn(f"{name}: only the sheet {first} was read, not {', '.join(others)}", InputWarning, stacklevel=2)
@@ -159,29 +168,45 @@ def _sheets(file: BinaryIO, name: str) -> dict[str, Iterator[Placed]]:
     faults = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, SyntaxError, EOFError, OSError)
     damaged = InputError(f"{name}: not a whole Excel or zip file. Is it cut off or damaged?")
     file = _seekable(file)
-    try:
-        members = zipfile.ZipFile(file).namelist()
+
+    @cache
+    def book(results: bool) -> Any:
         with warnings.catch_warnings():
             # openpyxl warns of styles and extensions that it would lose on saving.
             warnings.simplefilter("ignore")
-            book = (
-                openpyxl.load_workbook(file, read_only=True, data_only=True) if "xl/workbook.xml" in members else None
-            )
-    except faults:
-        raise damaged from None
-    if book is None:
-        raise zip_refusal(members, name)
+            return openpyxl.load_workbook(file, read_only=True, data_only=results)
 
-    def rows(sheet: Any) -> Iterator[Placed]:
+    def cells_of(title: str, results: bool) -> Iterator[tuple[int, Any]]:
+        sheet = book(results)[title]
         # Some programs state the sheet's size wrongly, and openpyxl would believe them.
         sheet.reset_dimensions()
+        yield from enumerate(sheet.iter_rows(), 1)
+
+    def rows(title: str) -> Iterator[Placed]:
+        """A formula gives its stored result, or else itself: pandas saves text that starts with = as a formula."""
+        computed = cells_of(title, True)
         try:
-            for number, cells in enumerate(sheet.iter_rows(values_only=True), 1):
-                yield f"{name}, sheet {sheet.title!r}, row {number}", [_unescaped(cell) for cell in cells]
+            for number, cells in cells_of(title, False):
+                values = [cell.value for cell in cells]
+                if any(cell.data_type == "f" for cell in cells):
+                    results = next(row for at, row in computed if at == number)
+                    values = [
+                        v if r.value is None and r.data_type != "str" else r.value
+                        for v, r in zip(values, results, strict=True)
+                    ]
+                yield f"{name}, sheet {title!r}, row {number}", [_unescaped(value) for value in values]
         except faults:
             raise damaged from None
 
-    return {sheet.title: rows(sheet) for sheet in book.worksheets if sheet.sheet_state == "visible"}
+    try:
+        members = zipfile.ZipFile(file).namelist()
+        if "xl/workbook.xml" in members:
+            return {
+                sheet.title: rows(sheet.title) for sheet in book(False).worksheets if sheet.sheet_state == "visible"
+            }
+    except faults:
+        raise damaged from None
+    raise zip_refusal(members, name)
 
 
 def _unescaped(cell: Any) -> Any:

@@ -52,7 +52,8 @@ def _find(record: Any, names: Sequence[str]) -> str | None:
     """The first of `names`, in any case, that holds a flat list."""
     keys = {str(key).lower(): key for key in record} if isinstance(record, Mapping) else {}
     for name in names:
-        value = record[keys[name]] if name in keys else None
+        value: Any = record[keys[name]] if name in keys else None
+        value = value.tolist() if hasattr(value, "tolist") else value
         if isinstance(value, list | tuple) and all(isinstance(item, str | Integral) for item in value[:1]):
             return keys[name]
     return None

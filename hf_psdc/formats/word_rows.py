@@ -58,6 +58,8 @@ def read(header: list[str], rows: list[Placed], options: Options) -> Iterator[Pl
             is_open = True
         sentences[-1][1].append(word)
         sentences[-1][2].append(tag or "O")
+    if len(sentences) == 1 and "." in sentences[0][1][:-1]:
+        options.notices.add("texts made of all rows, since no column or empty row separates sentences", sentences[0][0])
     for place, words, sentence_tags in sentences:
         yield place, example_from_words(words, sentence_tags, scheme)
 
@@ -67,7 +69,7 @@ def split_rows(lines: Iterable[str], delimiter: str, name: str, first_line: int)
     for number, line in enumerate(lines, first_line):
         line = line.rstrip("\r\n")
         cells = [cell for cell in line.split(" ") if cell] if delimiter == " " else line.split(delimiter)
-        if any(len(cell) > 1 and cell[0] == '"' for cell in cells) or cells.count('"') > 1:
+        if any(len(cell.strip()) > 1 and cell.lstrip()[0] == '"' for cell in cells) or line.count('"') == 2:
             quoted_cells = split_line(line, delimiter)
             cells = quoted_cells if delimiter not in "\t " or len(quoted_cells) == len(cells) else cells
         yield f"{name}, line {number}", cells

@@ -203,7 +203,7 @@ def _check_entity(given: Any, text: str, place: str, keep_fields: bool) -> Entit
         raise InputError(f"{place}: the {label!r} span {start}-{end} must end after it starts (the end is exclusive)")
     covered = text[start:end]
     mention = covered.strip(_SPACES)
-    if isinstance(claimed := given.get("text"), str) and claimed.strip(_SPACES) != mention:
+    if isinstance(claimed := given.get("text"), str) and claimed.strip(_SPACES).split() != mention.split():
         raise InputError(f"{place}: the span {start}-{end} covers {quoted(covered)}, but its text is {quoted(claimed)}")
     if not mention:
         return None
