@@ -209,8 +209,8 @@ def _tag_column(columns: list[tuple[str, ...]], options: Options) -> int:
 def _example(
     sentence: Sentence, word_column: int, tag_column: int, scheme: Scheme, place: str, notices: Notices
 ) -> Example:
-    words = [row[word_column] for row in sentence.rows]
-    spans = tagged_spans([row[tag_column] for row in sentence.rows], scheme)
+    words = list(map(itemgetter(word_column), sentence.rows))
+    spans = tagged_spans(map(itemgetter(tag_column), sentence.rows), scheme)
     text = sentence.text
     if text is not None and not spells(words, text):
         if not words:

@@ -108,8 +108,8 @@ def _locate(lines: list[str], options: Options, *, surely: bool) -> tuple[int, s
     """The header's line and delimiter. Where the file is `surely` a table, a text column is enough of a header."""
     head = []
     for line in lines[:HEADER_ROWS]:
-        # Past the first tagged word, a row such as "word<tab>label" is data.
-        if line.split()[-1:] == ["O"]:
+        # Once labelled text has begun, a row such as "word<tab>label" is data.
+        if line.split()[-1:] == ["O"] or line.startswith(("# text =", "# text_json =")) or markup.recognises(line):
             break
         head.append(line)
     if surely:

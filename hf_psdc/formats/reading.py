@@ -10,6 +10,7 @@ from ..model.examples import Example, InputError, Notices, check_placed, quoted
 from . import brat, conll, json_values, labelled_records, labelled_tables, markup, spacy_docbin, tables
 from .files import HEAD_SIZE, Placed, StrPath, check_encoding, choose_format, container_of, decode, name_of, opened
 from .options import Options
+from .tags import refuse_cut_tag
 
 _TABLES = ("csv", "tsv", "xlsx", "parquet")
 READ_FORMATS = tuple(sorted(("conll", "markup", "brat", *_TABLES, *labelled_records.READERS)))
@@ -108,6 +109,8 @@ def _from_file(source: StrPath, options: Options, format: str | None) -> Iterato
         raise InputError(f"{options.name} is empty")
     if format is None or (format == "label-studio" and not json_values.recognises(text)):
         format = _text_format(text, path.suffix.lower(), options)
+    if format in ("conll", *_TABLES):
+        refuse_cut_tag(text, options.name)
     if format in ("conll", "markup"):
         return (conll if format == "conll" else markup).read(text, options)
     if format in _TABLES:

@@ -216,7 +216,11 @@ def _delimited_rows(lines: Iterator[str], name: str, column: str, encoding: str)
         elif not tables.is_empty(cells[len(names) :]):
             cause = f"{len(cells)} cells under a header of {len(names)}. Put text with a separator in quotes"
             yield place, InputError(f"{place}: {cause}")
-        elif not tables.is_empty(cells):
+        elif tables.is_empty(cells):
+            continue
+        elif tables.find_column(names[: len(cells)], [column]) is None:
+            yield place, InputError(f"{place}: the row ends before its {column!r} cell. Is the file cut off?")
+        else:
             yield place, _row(names, header, cells, "")
 
 

@@ -52,6 +52,16 @@ def scheme_of(tags: frozenset[str]) -> Scheme:
     return scheme
 
 
+def refuse_cut_tag(text: str, name: str) -> None:
+    """A file that breaks off in its last tag, as in `B-ci`, would otherwise gain a type."""
+    last = re.split(r"[\s,;|]", text[-300:])[-1]
+    if _PREFIXED.fullmatch(last):
+        endings = re.findall(rf"[\s,;|][BIMELSU][-_]{re.escape(last[2:])}(\w?)", text[: -len(last)])
+        if endings and all(endings):
+            line = text.count("\n") + 1
+            raise InputError(f"{name}, line {line}: the tag {quoted(last)} looks cut off. If it is whole, end its line")
+
+
 def example_from_words(words: Sequence[str], tags: Sequence[str], scheme: Scheme | None = None) -> Example:
     """The example whose text is `words` joined by single spaces.
 

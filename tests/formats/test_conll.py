@@ -26,6 +26,7 @@ LAYOUTS = {
     "comments": "# note\n#another note\n" + columns("{word} {tag}"),
     "header": "word tag\n" + columns("{word} {tag}"),
     "bom and crlf": "\ufeff" + columns().replace("\n", "\r\n"),
+    "no last line end": columns().rstrip(),
     "cr": columns().replace("\n", "\r"),
 }
 
@@ -68,6 +69,10 @@ def test_a_text_comment_that_differs_from_the_words_is_reported(tmp_path):
         ]
 
 
+def test_a_text_comment_is_never_a_header(tmp_path):
+    assert read(tmp_path, "# text = word,tag\nword\tB-x\n,tag\tO\n") == [example("word,tag", (0, 4, "x"))]
+
+
 def test_two_columns_of_tags_need_a_choice(tmp_path):
     text = "1\tReal\tB-club\tO\n2\tMadrid\tI-club\tB-city\n"
     with pytest.raises(InputError, match="columns 3 and 4 each hold tags"):
@@ -82,6 +87,7 @@ def test_two_columns_of_tags_need_a_choice(tmp_path):
     [
         ("Turin", "line 4: a word without a tag"),
         ("Turin\tX-city", "line 4: unknown tag 'X-city'"),
+        ("Roy\tB-pers", "line 4: the tag 'B-pers' looks cut off"),
         ("Turin\t3", "line 4: unknown tag '3': a number"),
         ("New York B-city", "line 4: 3 columns where others have 2"),
         ("# text = Turin", "line 4: .*cut off"),

@@ -30,7 +30,7 @@ def texts(source, **options):
         ("in.json", json.dumps(ROWS)),
         ("in.csv", CSV),
         ("in.csv", CSV.replace("text", " text").replace("007,", "007, ")),
-        ("IN.CSV", '\ufeffTravel notes;\r\n\r\nid;TEXT \r\n007;"Inès, ""Roy""\nleft"\r\n;\r\n8\r\n'),
+        ("IN.CSV", '\ufeffTravel notes;\r\n\r\nid;TEXT \r\n007;"Inès, ""Roy""\nleft"\r\n;\r\n8;\r\n'),
         ("in.tsv", 'id\ttext\n007\t"Inès, ""Roy""\nleft"\n8\t\n'),
     ],
 )
@@ -110,6 +110,7 @@ def test_memory_does_not_grow_with_the_file(tmp_path, name, header, line):
         ("in.jsonl", b'{"text": "a", "b": ' + b"[" * 200 + b"]" * 200 + b"}", "100 levels"),
         ("in.csv", b"2,Ada, Roy", "3 cells under a header of 2"),
         ("in.csv", b'2,"Go" said Ada', "not valid CSV"),
+        ("in.csv", b"2", "ends before its 'text' cell"),
         ("in.csv", b"2,In\xe8s", "not UTF-8"),
     ],
     ids=lambda value: repr(value)[:20],
