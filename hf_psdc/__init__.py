@@ -18,6 +18,7 @@ _HOMES = {
     "PSDCForFewShotNER": "model.modeling",
     "PSDCTrainer": "training.trainer",
     "PSDCTrainingArguments": "training.arguments",
+    "cross_validate": "evaluation.cross_validation",
     "holds_episodes": "training.corpora",
     "last_checkpoint": "training.checkpoints",
     "load_corpus": "training.corpora",
@@ -31,6 +32,7 @@ _HOMES = {
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from .evaluation.cross_validation import cross_validate as cross_validate
     from .evaluation.scoring import score_entities as score_entities
     from .evaluation.span_f1 import METRIC_PATH as METRIC_PATH
     from .formats.episodes import read_episodes as read_episodes

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..model.examples import Entity, InputError
+from ..model.examples import Entity, Example, InputError
 
 
 @dataclass(frozen=True)
@@ -74,3 +74,12 @@ def score_entities(gold: Tagged, predicted: Tagged) -> dict[str, Any]:
     by_type = count_by_type(gold, predicted)
     overall = sum(by_type.values(), Counts())
     return {**overall.as_dict(), "by_type": {label: counts.as_dict() for label, counts in by_type.items()}}
+
+
+def score_examples(examples: Sequence[Example], predicted: Tagged) -> dict[str, Any]:
+    """`score_entities` against examples. One that lists its `types` says nothing about predictions of other types."""
+    judged = [
+        [entity for entity in entities if "types" not in example or entity["label"] in example["types"]]
+        for example, entities in zip(examples, predicted, strict=True)
+    ]
+    return score_entities([example["entities"] for example in examples], judged)

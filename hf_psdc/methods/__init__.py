@@ -45,17 +45,23 @@ def stored_config(source: str | os.PathLike[str]) -> dict[str, Any]:
 
 
 def load_method(source: str | os.PathLike[str], method: str | None = None, **settings: Any) -> Any:
-    """A model from a checkpoint or a bare encoder.
+    """A model from a starter, a checkpoint or a bare encoder.
 
     Args:
-        source: A folder or Hub id.
+        source: A starter's name, a folder or a Hub id.
         method: A name in `METHODS`, or `package.module:Class`. By default the checkpoint's own, or PSDC on an encoder.
         **settings: Fields of the method's config; for a bare encoder, also `preset` and `seed`.
     """
-    stored = stored_config(source)
-    if "encoder_config" not in stored:
+    from ..model.starter import starter_names
+
+    is_starter = source in starter_names()
+    stored = {"model_type": "psdc"} if is_starter else stored_config(source)
+    if not is_starter and "encoder_config" not in stored:
         return method_class(method or "psdc").from_encoder(source, **settings)
     settings.pop("seed", None)
     if settings.pop("preset", None):
-        raise InputError(f"{source} is a checkpoint, which has its settings; a preset applies to a bare encoder")
-    return method_class(method or stored["model_type"]).from_pretrained(source, **settings)
+        raise InputError(f"{source} is trained, and has its settings; a preset applies to a bare encoder")
+    kind: Any = method_class(method or stored["model_type"])
+    if is_starter and not hasattr(kind, "from_starter"):
+        raise InputError(f"the starter {source!r} is a PSDC model; give {method} a checkpoint or a bare encoder")
+    return (kind.from_starter if is_starter else kind.from_pretrained)(source, **settings)

@@ -8,7 +8,6 @@ from huggingface_hub import EvalResult, ModelCardData
 
 from .examples import Example
 
-_NOT_SETTINGS = ("encoder_config", "types", "provenance", "fit_state", "source_types", "format_version")
 _LIMITS = """\
 - It finds flat, contiguous spans: no nested or discontinuous entities.
 - It learns from few examples, so it misses entities and finds false ones, more so on text unlike those examples.
@@ -95,10 +94,11 @@ def _types(config: Any) -> str:
 
 
 def _settings(config: Any) -> list[tuple[str, object]]:
-    own = [name for kind in type(config).__mro__ if "presets" in dir(kind) for name in kind.__annotations__]
-    settings = [(name, getattr(config, name)) for name in own if name not in (*_NOT_SETTINGS, "presets", "sub_configs")]
     state = getattr(config, "fit_state", {})
-    return [*settings, *((f"fit {name}", value) for name, value in state.items() if name != "mentions")]
+    return [
+        *config.settings().items(),
+        *((f"fit {name}", value) for name, value in state.items() if name != "mentions"),
+    ]
 
 
 def _usage(config: Any, name: str) -> str:

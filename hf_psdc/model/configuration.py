@@ -1,7 +1,7 @@
 """Settings that a checkpoint stores in `config.json`."""
 
 import copy
-from dataclasses import field
+from dataclasses import field, fields
 from typing import Any, ClassVar
 
 from transformers import AutoConfig, PreTrainedConfig
@@ -9,6 +9,7 @@ from transformers import AutoConfig, PreTrainedConfig
 from .examples import InputError
 
 FORMAT_VERSION = 1
+_NOT_SETTINGS = ("encoder_config", "format_version", "types", "provenance", "source_types", "fit_state")
 
 
 class FewShotConfig(PreTrainedConfig):
@@ -48,6 +49,11 @@ class FewShotConfig(PreTrainedConfig):
         if self.max_length < 8:
             raise InputError(f"max_length must be at least 8, not {self.max_length}")
         super().__post_init__(**kwargs)
+
+    def settings(self) -> dict[str, Any]:
+        """The fields that say how the method works, without what it has learned and what transformers adds."""
+        others = {*_NOT_SETTINGS, *(stock.name for stock in fields(PreTrainedConfig))}
+        return {own.name: getattr(self, own.name) for own in fields(self) if own.name not in others}
 
     def _check_choice(self, name: str, *choices: str) -> None:
         if getattr(self, name) not in choices:

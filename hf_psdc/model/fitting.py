@@ -2,23 +2,26 @@
 
 import random
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import islice
+from typing import Any, NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.optim.lr_scheduler import LambdaLR
 from tqdm.auto import tqdm
 
 from .adapter import Adapter, linear_layers
+from .augmenting import MentionSwapper, batches
 from .base import reader
-from .decoding import TAG_COUNTS, span_tags
+from .decoding import OUTSIDE, TAG_COUNTS
 from .episodes import pack_episode
 from .losses import mean_cross_entropy
-from .masking import IGNORED, Mention, Passage, owned_mentions, view_of
-from .prototypes import as_bags, build_prototypes, pool, type_logits
+from .masking import Mention, Passage, owned_mentions, view_of
+from .probing import start_detector
+from .prototypes import as_bags, build_prototypes, pool, type_logits, with_rejection
 from .windows import Encode, Rows
 
 # Prototypes barely move beyond this many mentions of a type, and each costs up to two more passes of the encoder.
@@ -98,116 +101,83 @@ def masked_prototypes(model: Any, encoder: Encode, passages: Sequence[Passage], 
     return torch.stack([build_prototypes(view, labels, len(types), model.config) for view in vectors])
 
 
-def tune_on_examples(
-    model: Any,
-    fitted: Fitted,
-    passages: Sequence[Passage],
-    types: list[str],
-    steps: int,
-    settings: FitSettings,
-    rng: random.Random,
-    progress: bool,
-) -> None:
-    """Tune `fitted` on the plain sentences. Learned class vectors stand in for prototypes, which need masked views."""
-    config, width = model.config, model.config.encoder_config.hidden_size
-    twins = [adapter.attached(encoder) for adapter, encoder in zip(fitted.adapters, model.encoders, strict=True)]
-    encoder = side_by_side(twins)
+class _Reading(NamedTuple):
+    """A batch as the encoder sees it: the detector's input and target for each piece, the typer's for each mention."""
 
-    def read(batch: Sequence[Passage]) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-        episode = model._on_device(pack_episode(batch, [], types, model.splitter, config, views=False))
-        hidden = model.encode(encoder, episode["input_ids"], episode["lengths"])
-        spans = pool(hidden[:, -width:], episode["spans"], len(episode["span_types"]))
-        return hidden[episode["tag_places"][0], :width], episode["tags"], spans, episode["span_types"]
+    pieces: Tensor
+    tags: Tensor
+    spans: Tensor
+    labels: Tensor
 
-    with torch.no_grad():
+
+class Tuner:
+    """Tunes `fitted` on plain sentences. Learned class vectors stand in for prototypes, which need masked views."""
+
+    def __init__(self, model: Any, fitted: Fitted, types: list[str], settings: FitSettings) -> None:
+        self.model, self.fitted, self.types, self.settings = model, fitted, types, settings
+        self.twins = [adapter.attached(base) for adapter, base in zip(fitted.adapters, model.encoders, strict=True)]
+        self.classes = torch.empty(0)
+
+    def start(self, passages: Sequence[Passage]) -> None:
+        """Set the class vectors and the detector's head from one pass of the untuned encoder."""
         chosen = sorted({index for index, _ in sample_mentions(passages)} | set(range(min(32, len(passages)))))
-        pieces, tags, spans, labels = read([passages[index] for index in chosen])
-    _start_detector(fitted.detector, model.detector, pieces, tags, settings.probe_penalty)
-    if not steps:
-        return
+        with torch.no_grad():
+            pieces, tags, spans, labels = self._read([passages[index] for index in chosen])
+        self.classes = build_prototypes(spans, labels, len(self.types), self.model.config).requires_grad_()
+        start_detector(self.fitted.detector, self.model.detector, pieces, tags, self.settings.probe_penalty)
 
-    anchors = nn.Parameter(build_prototypes(spans, labels, len(types), config))
-    groups = [
-        {"params": list(fitted.adapters.parameters()), "lr": settings.learning_rate},
-        {"params": [*fitted.detector.parameters(), anchors], "lr": settings.head_learning_rate},
-    ]
-    optimizer = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
-    warm = max(1, steps // 10)
-    schedule = torch.optim.lr_scheduler.LambdaLR(optimizer, lambda s: min((s + 1) / warm, (steps - s) / steps + 0.1))
-    scaler = torch.amp.GradScaler(model.device.type, init_scale=256.0, enabled=model.dtype == torch.float16)
-    for twin in twins:
-        twin.train()
-    batches = _batches(passages, settings, config.tagging_scheme, model.window_width, rng)
-    for _ in tqdm(range(steps), desc="Fitting", unit="step", disable=not progress, leave=False):
-        pieces, tags, spans, labels = read(next(batches))
-        logits = type_logits(spans, functional.normalize(anchors, dim=-1), config)
-        loss = mean_cross_entropy(fitted.detector(pieces), tags)
-        loss = loss + settings.typing_weight * mean_cross_entropy(logits, labels)
-        scaler.scale(loss).backward()
-        scaler.unscale_(optimizer)
-        nn.utils.clip_grad_norm_([*fitted.parameters(), anchors], 1.0)
-        scaler.step(optimizer)
-        scaler.update()
-        schedule.step()
-        optimizer.zero_grad()
+    def tune(self, passages: Sequence[Passage], steps: int, rng: random.Random, progress: bool) -> None:
+        model, settings = self.model, self.settings
+        groups = [
+            {"params": list(self.fitted.adapters.parameters()), "lr": settings.learning_rate},
+            {"params": [*self.fitted.detector.parameters(), self.classes], "lr": settings.head_learning_rate},
+        ]
+        optimizer = torch.optim.AdamW(groups, weight_decay=0.0, fused=True)
+        warm = max(1, steps // 10)
+        schedule = LambdaLR(optimizer, lambda step: min((step + 1) / warm, 1.1 - step / steps))
+        scaler = torch.amp.GradScaler(model.device.type, init_scale=256.0, enabled=model.dtype == torch.float16)
+        for twin in self.twins:
+            twin.train()
+        swap = MentionSwapper(passages, settings.swap_rate, model.config.tagging_scheme, model.window_width, rng)
+        stream = islice(batches(passages, settings.batch_pieces, rng), steps)
+        for batch in tqdm(stream, "Fitting", steps, unit="step", disable=None if progress else True, leave=False):
+            scaler.scale(self._loss([swap(passage) for passage in batch])).backward()
+            scaler.unscale_(optimizer)
+            nn.utils.clip_grad_norm_([*self.fitted.parameters(), self.classes], 1.0)
+            scaler.step(optimizer)
+            scaler.update()
+            schedule.step()
+            optimizer.zero_grad()
 
+    def _loss(self, batch: Sequence[Passage]) -> Tensor:
+        config = self.model.config
+        pieces, tags, spans, labels = self._read(batch)
+        logits = type_logits(spans, functional.normalize(self.classes, dim=-1), config)
+        typing = mean_cross_entropy(with_rejection(logits, config.rejection_threshold), labels)
+        return mean_cross_entropy(self.fitted.detector(pieces), tags) + self.settings.typing_weight * typing
 
-def _start_detector(head: nn.Linear, base: nn.Linear, pieces: Tensor, tags: Tensor, penalty: float) -> None:
-    """Set `head` to the blend of the base heads that suits the examples, plus a small correction fitted to them."""
-    heads = torch.cat([base.weight, base.bias[:, None]], 1).detach().float().unflatten(0, (-1, head.out_features))
-    centre = pieces.mean(0)
-    spread = (pieces - centre).norm(dim=1).mean().clamp(min=1e-6)
-    features = functional.pad((pieces - centre) / spread, (0, 1), value=1.0)
-    base_logits = functional.pad(pieces, (0, 1), value=1.0) @ heads.mT
-    shares = heads.new_zeros(len(heads), requires_grad=True)
-    change = torch.zeros_like(heads[0], requires_grad=True)
-    optimizer = torch.optim.LBFGS([shares, change], max_iter=50, line_search_fn="strong_wolfe")
+    def _read(self, batch: Sequence[Passage]) -> _Reading:
+        model, width = self.model, self.fitted.detector.in_features
+        episode = model._on_device(pack_episode(batch, [], self.types, model.splitter, model.config, views=False))
+        hidden = model.encode(side_by_side(self.twins), episode["input_ids"], episode["lengths"])
+        labels, tags, (places, owners) = episode["span_types"], episode["tags"], episode["tag_places"]
+        spans = pool(hidden[:, -width:], episode["spans"], len(labels))
+        pieces = hidden.index_select(0, places)
+        if any(passage.types is not None for passage in batch):
+            started = len(self.classes) > 0
+            classes = self.classes if started else build_prototypes(spans, labels, len(self.types), model.config)
+            head = self.fitted.detector if started else model.detector
+            known = (tags != OUTSIDE) | ~self._may_be_unlabelled(batch, pieces, owners, classes, head)
+            pieces, tags = pieces[known], tags[known]
+        return _Reading(pieces[:, :width], tags, spans, labels)
 
-    def closure() -> Tensor:
-        optimizer.zero_grad()
-        logits = (shares.softmax(0)[:, None, None] * base_logits).sum(0) + features @ change.T
-        size = penalty * change.square().sum() / 2 + shares.square().sum() / 2
-        loss = mean_cross_entropy(logits, tags) + size / len(tags)
-        loss.backward()
-        return loss
-
-    optimizer.step(closure)
-    with torch.no_grad():
-        start = (shares.softmax(0)[:, None, None] * heads).sum(0)
-        weight = change[:, :-1] / spread
-        head.weight.copy_(start[:, :-1] + weight)
-        head.bias.copy_(start[:, -1] + change[:, -1] - weight @ centre)
-
-
-def _batches(
-    passages: Sequence[Passage], settings: FitSettings, scheme: str, width: int, rng: random.Random
-) -> Iterator[list[Passage]]:
-    stock: dict[str, list[np.ndarray]] = {}
-    for index, mention in owned_mentions(passages):
-        stock.setdefault(mention.label, []).append(passages[index].ids[mention.start : mention.stop])
-    batch: list[Passage] = []
-    while True:
-        for passage in rng.sample(passages, len(passages)):
-            batch.append(_swapped(passage, stock, settings.swap_rate, scheme, width, rng))
-            if sum(len(member.ids) for member in batch) >= settings.batch_pieces or len(batch) == len(passages):
-                yield batch
-                batch = []
-
-
-def _swapped(
-    passage: Passage, stock: dict[str, list[np.ndarray]], rate: float, scheme: str, width: int, rng: random.Random
-) -> Passage:
-    """The passage with some mentions replaced by others of their type."""
-    if not rate or (passage.tags == IGNORED).any():
-        return passage
-    parts, mentions, done, size = [], [], 0, 0
-    for mention in passage.mentions:
-        ids = rng.choice(stock[mention.label]) if rng.random() < rate else passage.ids[mention.start : mention.stop]
-        parts += [passage.ids[done : mention.start], ids]
-        size += len(parts[-2]) + len(ids)
-        mentions.append(Mention(size - len(ids), size, mention.label))
-        done = mention.stop
-    ids = np.concatenate([*parts, passage.ids[done:]])
-    if len(ids) > width:
-        return passage
-    return Passage(ids, span_tags(len(ids), [(m.start, m.stop) for m in mentions], scheme), mentions)
+    @torch.no_grad()
+    def _may_be_unlabelled(
+        self, batch: Sequence[Passage], pieces: Tensor, owners: Tensor, classes: Tensor, head: nn.Linear
+    ) -> Tensor:
+        """The pieces that look like an entity of a type that nobody looked for in their text."""
+        width, tag_count = self.fitted.detector.in_features, self.fitted.detector.out_features
+        skipped = [[p.types is not None and name not in p.types for name in self.types] for p in batch]
+        nearest = (pieces[:, -width:] @ functional.normalize(classes, dim=-1).T).argmax(1)
+        chances = head(pieces[:, :width].to(head.weight.dtype)).unflatten(1, (-1, tag_count)).softmax(-1)
+        return torch.tensor(skipped, device=pieces.device)[owners, nearest] & (chances[..., OUTSIDE].amin(1) < 0.9)

@@ -24,11 +24,12 @@ class Mention(NamedTuple):
 
 
 class Passage(NamedTuple):
-    """One window of an example: its ids, the detector's targets, and the entities in sight."""
+    """One window of an example: its ids, the detector's targets, the entities in sight, and the types looked for."""
 
     ids: np.ndarray
     tags: np.ndarray
     mentions: list[Mention]
+    types: list[str] | None = None
 
 
 def to_passages(examples: Iterable[Example], splitter: Splitter, width: int, scheme: str) -> list[Passage]:
@@ -51,7 +52,7 @@ def to_passages(examples: Iterable[Example], splitter: Splitter, width: int, sch
                 )
                 for index in np.flatnonzero((starts < right) & (stops > left) & (starts < stops))
             ]
-            passages.append(Passage(pieces.ids[left:right], targets, mentions))
+            passages.append(Passage(pieces.ids[left:right], targets, mentions, example.get("types")))
     return passages
 
 

@@ -1,7 +1,9 @@
 """PSDC (Dong et al. 2023): a span detector, then a typer with prototypes from two masked views."""
 
 import json
+import os
 import random
+import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -19,7 +21,7 @@ from .configuration import PSDCConfig
 from .decoding import TAG_COUNTS, decode
 from .episodes import pack_episode, typing_losses
 from .examples import Episode, Example, InputError, check_examples, types_of
-from .fitting import FitSettings, Fitted, default_steps, masked_prototypes, side_by_side, tune_on_examples
+from .fitting import FitSettings, Fitted, Tuner, default_steps, masked_prototypes, side_by_side
 from .loading import build_encoder
 from .losses import detector_loss, mean_cross_entropy
 from .masking import Passage, sometimes_masked, to_passages
@@ -27,6 +29,7 @@ from .pieces import BETWEEN_WORDS, INSIDE_WORD
 from .pipeline import FewShotNERPipeline
 from .prototypes import as_bags, blend, pool, type_logits, with_rejection
 from .review import review_examples
+from .starter import load_starter
 from .tagging import Block, Found
 from .tuning import seeded
 from .windows import Encode
@@ -57,6 +60,19 @@ class PSDCForFewShotNER(FewShotTagger):
         self.register_load_state_dict_post_hook(_forget_merged)
         self.post_init()
 
+    @classmethod
+    def from_starter(
+        cls, name: str = "base", *, encoder: str | os.PathLike[str] | None = None, **settings: Any
+    ) -> "PSDCForFewShotNER":
+        """A model that has learned what entities look like, ready for `fit`. Its encoder comes from the Hub.
+
+        Args:
+            name: The starter.
+            encoder: A local copy of the starter's encoder, for machines with no network.
+            **settings: As for `from_encoder`.
+        """
+        return load_starter(cls, name, encoder, **settings)
+
     @property
     def encoders(self) -> list[nn.Module]:
         """The detector's encoder and the typer's, or the one that they share."""
@@ -69,6 +85,7 @@ class PSDCForFewShotNER(FewShotTagger):
         seed: int = 0,
         steps: int | None = None,
         progress: bool = True,
+        summary: bool = True,
         **settings: Any,
     ) -> "PSDCForFewShotNER":
         """Learn the entity types in `examples`, in place of any learned before. The base weights stay as they are.
@@ -77,7 +94,8 @@ class PSDCForFewShotNER(FewShotTagger):
             examples: Texts with all their entities, as `read_examples` gives them. Their order does not matter.
             seed: The same seed gives the same model on the same hardware.
             steps: Tuning steps. By default they grow with the examples; 0 leaves the encoder untuned.
-            progress: Show a progress bar, and then a summary, on standard error.
+            progress: Show a progress bar on standard error.
+            summary: With `progress`, end by naming the types and their mentions.
             **settings: Fields of `FitSettings`, such as `learning_rate` and `rank`.
 
         Returns:
@@ -95,9 +113,15 @@ class PSDCForFewShotNER(FewShotTagger):
         rank = recipe.rank if steps else 0
         with seeded(seed, self.device), torch.enable_grad():
             fitted = Fitted(self.config, self.encoders, len(types), rank).to(self.device)
-            tune_on_examples(self, fitted, passages, types, steps, recipe, random.Random(seed), progress)
+            tuner = Tuner(self, fitted, types, recipe)
+            tuner.start(passages)
+            if steps:
+                tuner.tune(passages, steps, random.Random(seed), progress)
         state = {"mentions": mentions, "steps": steps, "seed": seed, "rank": rank, "inside_words": inside_words}
         self._adopt(fitted, passages, types, state)
+        if progress and summary:
+            learned = ", ".join(f"{name!r} ({count})" for name, count in mentions.items())
+            print(f"Learned from {len(checked)} examples, with these mentions: {learned}", file=sys.stderr)
         return self.eval()
 
     def set_support(self, examples: Sequence[Example]) -> None:

@@ -14,6 +14,7 @@ _SPACE, _HIDDEN, _MARK, _LETTER, _OTHER = range(5)
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "HALFWIDTH", "HANGUL", "THAI", "LAO", "KHMER", "MYANMAR", "TIBETAN", "IDEO")
 # Tokenizers merge neighbours such as `),` and `在中国`, which would hide an entity's edge inside a piece.
 _KEPT_APART = r"[▁Ġ]?[!-&(-/:-@\[-`{-~\p{Han}]"
+_HAN_AS_BYTES = "|Ġ?[ä-é].."
 # Tokenizers need about a hundred bytes a character, so long texts go through in slices that end before a space.
 _SLICE = re.compile(r".{1,20000}(?= |$)|.{20000}")
 
@@ -85,7 +86,8 @@ class Splitter:
         backend.post_processor = None
         backend.encode_special_tokens = True
         backend.normalizer = normalizers.Sequence([normalizers.NFC(), *filter(_is_set, [backend.normalizer])])
-        apart = pre_tokenizers.Split(Regex(_KEPT_APART), "isolated")
+        in_bytes = "ByteLevel" in str(backend.pre_tokenizer)
+        apart = pre_tokenizers.Split(Regex(_KEPT_APART + (_HAN_AS_BYTES if in_bytes else "")), "isolated")
         backend.pre_tokenizer = pre_tokenizers.Sequence([*filter(_is_set, [backend.pre_tokenizer]), apart])
         self._backend = backend
 

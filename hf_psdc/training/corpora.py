@@ -48,6 +48,14 @@ def holds_episodes(source: str | Path, *, config: str | None = None, split: str 
     return _has_episodes(_open(source, config, split))
 
 
+def is_dataset(source: str | Path) -> bool:
+    """True for a folder of Parquet files or what looks like a Hub id; False for what `read_examples` should open."""
+    path = Path(source)
+    if path.exists():
+        return any(path.glob("*.parquet")) or any(path.glob("*/*.parquet"))
+    return isinstance(source, str) and bool(_HUB_ID.fullmatch(source)) and not _FILE_ENDING.search(source)
+
+
 def _has_episodes(data: Any) -> bool:
     return is_episode_file(data) if isinstance(data, Path) else {"support", "query"} <= set(data.column_names)
 
@@ -58,15 +66,13 @@ def _describe(source: str | Path, config: str | None) -> str:
 
 def _open(source: str | Path, config: str | None, split: str) -> Any:
     """A `Path` for the project's own readers, or one split of a `datasets` dataset."""
-    path = Path(source)
-    if not path.exists():
-        if isinstance(source, Path) or not _HUB_ID.fullmatch(source) or _FILE_ENDING.search(source):
-            raise InputError(f"{source}: no such file or folder")
-    elif not any(path.glob("*.parquet")) and not any(path.glob("*/*.parquet")):
-        if config is not None:
-            raise InputError(f"{source} is not a dataset folder, so it has no config {config!r}")
-        return path
-    return _pick_split(_load_dataset(str(source), config), split, _describe(source, config))
+    if is_dataset(source):
+        return _pick_split(_load_dataset(str(source), config), split, _describe(source, config))
+    if not Path(source).exists():
+        raise InputError(f"{source}: no such file or folder")
+    if config is not None:
+        raise InputError(f"{source} is not a dataset folder, so it has no config {config!r}")
+    return Path(source)
 
 
 def _load_dataset(source: str, config: str | None) -> Mapping[str, Any]:

@@ -1,0 +1,1 @@
+"""Trained weights that ship with the package: a folder for each starter."""
