@@ -19,6 +19,7 @@ _HOMES = {
     "PSDCTrainer": "training.trainer",
     "PSDCTrainingArguments": "training.arguments",
     "cross_validate": "evaluation.cross_validation",
+    "export_onnx": "serving.onnx_export",
     "holds_episodes": "training.corpora",
     "last_checkpoint": "training.checkpoints",
     "load_corpus": "training.corpora",
@@ -43,6 +44,7 @@ if TYPE_CHECKING:
     from .model.examples import InputError as InputError
     from .model.examples import InputWarning as InputWarning
     from .model.modeling import PSDCForFewShotNER as PSDCForFewShotNER
+    from .serving.onnx_export import export_onnx as export_onnx
     from .training.arguments import PSDCTrainingArguments as PSDCTrainingArguments
     from .training.checkpoints import last_checkpoint as last_checkpoint
     from .training.collator import DataCollatorForSemanticDecoupling as DataCollatorForSemanticDecoupling

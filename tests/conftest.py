@@ -1,4 +1,5 @@
 import os
+import sys
 
 # Tiny models gain nothing from threads, and parallel test processes that each spin several slow down a hundredfold.
 os.environ["OMP_NUM_THREADS"] = "1"
@@ -45,3 +46,20 @@ def saved(tagger, tmp_path_factory):
     folder = tmp_path_factory.mktemp("saved") / "tagger"
     tagger.save_pretrained(folder)
     return folder
+
+
+@pytest.fixture
+def run(monkeypatch, capsys, tmp_path):
+    """Runs `hf-psdc` in this process, in a new folder. Gives its status, output and messages."""
+    from hf_psdc.cli.main import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["hf-psdc", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run

@@ -1,5 +1,6 @@
 """`hf-psdc benchmark`."""
 
+import hashlib
 import json
 from typing import Annotated
 
@@ -42,6 +43,9 @@ def benchmark(
     ]
     scores = summarise(results)
     if as_json:
-        print(json.dumps({**scores, "episodes": len(results)}))
+        digest = hashlib.sha256(json.dumps(tasks, sort_keys=True).encode()).hexdigest()
+        settings = {"method": method, "seed": seed, **model.config.settings()}
+        settings.update({} if steps is None else {"tuning_steps": steps})
+        print(json.dumps({**scores, "episodes": len(results), "data_sha256": digest, "settings": settings}))
     else:
         print("\n".join([f"{'episodes':16}{len(results):6}", *(f"{k:16}{100 * v:6.2f}" for k, v in scores.items())]))

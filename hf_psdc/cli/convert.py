@@ -9,6 +9,7 @@ import typer
 
 from ..formats.reading import read_examples
 from ..formats.writing import output_format, write_examples
+from ..model.examples import InputError
 from .reading_options import Column, Encoding, From, TagColumn, To
 
 
@@ -24,6 +25,10 @@ def convert(
     """Turn labelled examples or predictions from one format into another."""
     destination = "-" if out is None or str(out) == "-" else out
     to = output_format(destination, to)
+    if out and out.resolve() == Path(file).resolve():
+        raise InputError(
+            f"--out {out} is the input itself, and a conversion may not hold all of it. Choose another file"
+        )
     examples = read_examples(
         file, format=from_, encoding=encoding, column=column, tag_column=tag_column, keep_fields=True
     )

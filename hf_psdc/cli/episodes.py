@@ -7,6 +7,7 @@ import typer
 
 from ..model.examples import Example, InputError
 from .console import console, say
+from .reading_options import Encoding
 
 
 def episodes(
@@ -19,6 +20,7 @@ def episodes(
     config: Annotated[str | None, typer.Option(help="The dataset's config, such as inter.")] = None,
     split: Annotated[str, typer.Option(help="The dataset's split.")] = "train",
     tag_column: Annotated[str | None, typer.Option(help="The column with the tags.")] = None,
+    encoding: Encoding = "utf-8",
     k_query: Annotated[int | None, typer.Option(min=1, help="K for the query, if not --k-shot.")] = None,
     realistic: Annotated[
         bool, typer.Option("--realistic", help="Include entity-free sentences and entities of other types.")
@@ -36,7 +38,7 @@ def episodes(
 
     if out.exists() and Path(dataset).exists() and out.samefile(dataset):
         raise InputError(f"{out} is the input; choose another --out")
-    examples = load_corpus(dataset, config=config, split=split, tag_column=tag_column)
+    examples = load_corpus(dataset, config=config, split=split, tag_column=tag_column, encoding=encoding)
     if lower_case:
         examples = [_lower_cased(example) for example in examples]
     sampler = EpisodeSampler(

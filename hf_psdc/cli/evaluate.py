@@ -9,7 +9,7 @@ import typer
 from ..evaluation.scoring import score_examples
 from ..formats.reading import read_examples
 from ..model.examples import InputError, InputWarning, types_of
-from .models import Device, ModelPath, load_fitted
+from .models import Backend, Device, Float32, ModelPath, Threshold, load_fitted
 from .reading_options import Column, Encoding, From, TagColumn
 from .tables import print_scores
 
@@ -18,8 +18,10 @@ def evaluate(
     model: ModelPath,
     gold: Annotated[str, typer.Argument(metavar="GOLD", help="Labelled examples that the model was not fitted on.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with scores in 0..1.")] = False,
-    threshold: Annotated[float, typer.Option(min=0, max=1, help="Leave out entities with a lower score.")] = 0.0,
+    threshold: Threshold = 0.0,
+    backend: Backend = "torch",
     device: Device = None,
+    fp32: Float32 = False,
     from_: From = None,
     encoding: Encoding = "utf-8",
     column: Column = None,
@@ -31,7 +33,7 @@ def evaluate(
     examples = read_examples(gold, format=from_, encoding=encoding, column=column, tag_column=tag_column)
     if not types_of(examples):
         raise InputError(f"{gold}: no entities at all, so there is nothing to score against")
-    tagger = load_fitted(model, device)
+    tagger = load_fitted(model, device, backend, fp32)
     if unknown := sorted(set(types_of(examples)) - set(tagger.config.types)):
         message = f"{gold} has types that the model does not know, which all count as missed: {unknown}"
         warnings.warn(f"{message}. The model's types are {tagger.config.types}", InputWarning, stacklevel=1)

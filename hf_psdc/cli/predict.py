@@ -2,9 +2,10 @@
 
 import io
 import sys
+from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
-from itertools import chain, islice, tee
+from contextlib import ExitStack
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -12,11 +13,13 @@ import typer
 
 from ..formats.files import replacing
 from ..formats.json_values import dumps
-from ..formats.records import Record, read_records
+from ..formats.records import read_records
 from ..formats.writing import output_format, write_examples
 from ..model.examples import InputError
+from ..serving.bulk import Tagged, is_main_process, process_count, tag_records
+from ..serving.resuming import describe_input, resumable
 from .console import say
-from .models import Device, ModelPath, load_fitted
+from .models import Backend, Device, Float32, ModelPath, Threshold, load_fitted
 from .reading_options import Column, Encoding, RecordsFrom, To
 
 
@@ -27,44 +30,80 @@ def predict(
     ],
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here instead of to standard output.")] = None,
     to: To = None,
-    threshold: Annotated[float, typer.Option(min=0, max=1, help="Leave out entities with a lower score.")] = 0.0,
+    threshold: Threshold = 0.0,
     whole_file: Annotated[
         bool, typer.Option("--whole-file", help="A text file is one record, not one a line.")
     ] = False,
     skip_bad: Annotated[bool, typer.Option("--skip-bad", help="Report a bad record and go on without it.")] = False,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with a job to --out that was stopped.")] = False,
+    backend: Backend = "torch",
     device: Device = None,
+    fp32: Float32 = False,
     from_: RecordsFrom = None,
     encoding: Encoding = "utf-8",
     column: Column = None,
 ) -> None:
     """Tag texts. Each record comes out as a JSON line with its fields and its `entities`."""
-    from tqdm import tqdm
-
-    destination = "-" if out is None or str(out) == "-" else out
-    to = output_format(destination, to)
-    if destination != "-" and Path(destination).resolve() == Path(source).resolve():
+    out = None if str(out) == "-" else out
+    to = output_format(out or "-", to)
+    stored_input = describe_input(source)
+    can_resume = out is not None and to == "jsonl" and stored_input is not None and _is_plain_file(out)
+    if out and out.resolve() == Path(source).resolve():
         raise InputError(f"--out {out} is the input itself. Choose another file")
-    on_error = (lambda error: say(f"skipped: {error}", "yellow")) if skip_bad else None
-    records = read_records(
-        source, column=column, whole_file=whole_file, encoding=encoding, format=from_, on_error=on_error
-    )
+    if out and Path(source).resolve() in out.resolve().parents:
+        raise InputError(f"--out {out} is inside the input folder, and would be read as a document. Choose another")
+    reading: dict[str, Any] = {"column": column, "whole_file": whole_file, "encoding": encoding, "format": from_}
+    records = read_records(source, on_error=_report if skip_bad else None, **reading)
     # A wrong file should fail before the model takes its time to load.
-    first = [] if source == "-" else list(islice(records, 1))
-    tagged = _tagged(load_fitted(model, device), chain(first, records), threshold)
-    on_screen = destination == "-" and sys.stdout.isatty()
-    progress = tqdm(tagged, "Tagging", unit=" texts", disable=on_screen or None)
+    records = chain([] if source == "-" else list(islice(records, 1)), records)
+    if resume and not can_resume:
+        raise InputError("--resume needs a file or folder as input, and a JSON Lines file as --out")
+    if process_count() > 1 and stored_input is None:
+        raise InputError("several processes cannot share a pipe: give a file or folder as input")
+    tagger = load_fitted(model, device, backend, fp32)
 
+    if not is_main_process():
+        deque(tag_records(tagger, records, threshold=threshold), maxlen=0)
+        return
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", newline="")
-    if to == "jsonl":
-        with nullcontext(sys.stdout) if destination == "-" else replacing(destination) as file:
-            file.writelines(dumps({**record.fields, "entities": found}) + "\n" for record, found in progress)
-    else:
-        examples = ({**record.fields, "text": record.text, "entities": found} for record, found in progress)
-        write_examples(examples, destination, format=to)
+    with ExitStack() as stack:
+        file, done = sys.stdout, 0
+        if out and can_resume:
+            job = {"model": tagger.fit_digest(), "input": stored_input, "set of options": [reading, threshold, backend]}
+            file, done = stack.enter_context(resumable(out, job, resume))
+        elif out and to == "jsonl":
+            file = stack.enter_context(replacing(out))
+        tagged = _with_progress(tag_records(tagger, records, threshold=threshold, skip=done), done, out is None)
+        if to == "jsonl":
+            for record, entities in tagged:
+                file.write(dumps({**record.fields, "entities": entities}) + "\n")
+        else:
+            write_examples(map(_as_example, tagged), out or "-", format=to)
     sys.stdout.flush()
 
 
-def _tagged(model: Any, records: Iterable[Record], threshold: float) -> Iterator[tuple[Record, list[Any]]]:
-    records, texts = tee(records)
-    return zip(records, model.stream((record.text for record in texts), threshold=threshold), strict=True)
+def _as_example(tagged: Tagged) -> dict[str, Any]:
+    """A record in the shape of an example. Fields whose names mean something else there get new names."""
+    (text, fields), entities = tagged
+    taken = {"types"} if fields.get("text") == text else {"types", "text"}
+    kept = {f"input_{name}" if name in taken else name: value for name, value in fields.items()}
+    return {**kept, "text": text, "entities": entities}
+
+
+def _is_plain_file(path: Path) -> bool:
+    return not path.absolute().as_posix().startswith(("/dev/", "/proc/")) and (path.is_file() or not path.exists())
+
+
+def _report(error: InputError) -> None:
+    if is_main_process():
+        say(f"skipped: {error}", "yellow")
+
+
+def _with_progress(tagged: Iterable[Tagged], done: int, to_stdout: bool) -> Iterator[Tagged]:
+    from tqdm import tqdm
+
+    if done:
+        say(f"Resuming after {done:,} records")
+    hidden = to_stdout and sys.stdout.isatty()
+    return iter(tqdm(tagged, "Tagging", initial=done, unit=" texts", smoothing=0, disable=hidden or None))

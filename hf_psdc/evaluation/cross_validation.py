@@ -47,7 +47,7 @@ def cross_validate(model: Any, examples: Sequence[Example], *, folds: int = 3, *
         # A type may have no mention outside this fold, and is then simply missed.
         known = set(types_of(rest))
         rest = [{**e, "types": sorted(known & {*e["types"]})} if "types" in e else e for e in rest]
-        with restored(model, weights=False), warnings.catch_warnings():
+        with restored(model), warnings.catch_warnings():
             warnings.simplefilter("ignore", InputWarning)
             model.fit(rest, **{"summary": False, **options})
             predicted += model.predict(example["text"] for example in held_out)

@@ -2,7 +2,7 @@
 
 import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -138,3 +138,11 @@ def _text_format(text: str, extension: str, options: Options) -> str:
         f"{options.name}: found no entities; it looks like plain text. Mark them as in '[Ada](person) left "
         "[Turin](city).', or name the format with --from (--from markup reads lines without entities as they are)"
     )
+
+
+def as_examples(records: Any) -> Sequence[Example]:
+    """A list of examples as it is; anything else, such as a dataset of tokens and tags, through `read_examples`."""
+    is_ready = isinstance(records, list | tuple) and all(
+        isinstance(r, Mapping) and "entities" in r for r in records[:1]
+    )
+    return records if is_ready else read_examples(records)

@@ -26,6 +26,8 @@ from .files import (
 
 RECORD_FORMATS = ("text", "jsonl", "json", "csv", "tsv", "xlsx", "parquet")
 _BY_EXTENSION = {".jsonl": "jsonl", ".ndjson": "jsonl", ".json": "jsonl", ".csv": "csv", ".tsv": "csv"}
+_CONLL_ENDINGS = (".conll", ".conllu", ".iob", ".iob2", ".bio")
+_CONLL_ROW = re.compile(r"-DOCSTART-.*|\S+(\t(\S+\t)*(O|[BI]-\S+)| B-[A-Za-z]{3,})")
 _MAX_LINE_LENGTH = 5 * MAX_TEXT_LENGTH
 # What `errors="surrogateescape"` puts in place of a byte that does not decode.
 _UNDECODED = re.compile("[\udc80-\udcff]")
@@ -167,6 +169,11 @@ def _from_lines(
     first = head[-1].strip() if head else ""
     lines = chain(head, lines)
     if format is None:
+        if not column and (name.lower().endswith(_CONLL_ENDINGS) or _CONLL_ROW.fullmatch(first)):
+            raise InputError(
+                f"{name} looks like CoNLL columns, a word on each line. Score it with `hf-psdc evaluate`, or turn it "
+                "into texts with `hf-psdc convert`; `--from text` tags each line as it is"
+            )
         is_json = first in ("[", "{", "[{") or json_values.recognises(first)
         format = "jsonl" if is_json else "csv" if column else "text"
     if format in ("csv", "tsv"):

@@ -12,7 +12,7 @@ def read(data: bytes, options: Options) -> Iterator[Placed]:
         from spacy.tokens import DocBin
         from spacy.vocab import Vocab
     except ImportError:
-        raise InputError(f"{options.name} is a .spacy file, which needs spaCy: pip install 'hf-psdc[spacy]'") from None
+        raise InputError(f"{options.name} is a .spacy file, which needs hf-psdc's extra `spacy`") from None
     try:
         docs = list(DocBin().from_bytes(data).get_docs(Vocab()))
     except (ValueError, KeyError, TypeError):

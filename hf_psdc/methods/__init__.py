@@ -52,6 +52,8 @@ def load_method(source: str | os.PathLike[str], method: str | None = None, **set
         method: A name in `METHODS`, or `package.module:Class`. By default the checkpoint's own, or PSDC on an encoder.
         **settings: Fields of the method's config; for a bare encoder, also `preset` and `seed`.
     """
+    from ..model.configuration import check_names
+    from ..model.loading import HUB_OPTIONS
     from ..model.starter import starter_names
 
     is_starter = source in starter_names()
@@ -64,4 +66,7 @@ def load_method(source: str | os.PathLike[str], method: str | None = None, **set
     kind: Any = method_class(method or stored["model_type"])
     if is_starter and not hasattr(kind, "from_starter"):
         raise InputError(f"the starter {source!r} is a PSDC model; give {method} a checkpoint or a bare encoder")
+    check_names(kind.config_class, settings.keys() - {"backend", *HUB_OPTIONS})
+    if fixed := settings.keys() & {"shared_encoder", "tagging_scheme", "detector_heads"}:
+        raise InputError(f"{source} is trained, so its {min(fixed)} cannot change")
     return (kind.from_starter if is_starter else kind.from_pretrained)(source, **settings)

@@ -6,7 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, overload
 
@@ -18,14 +18,14 @@ from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerF
 from transformers.utils import ModelOutput
 
 from .card import render_card
-from .configuration import FewShotConfig
+from .configuration import FewShotConfig, check_names
 from .examples import Episode, Example, InputError, PredictedEntity, check_examples, types_of
-from .loading import HUB_OPTIONS, build_encoder, explained, load_encoder
+from .loading import HUB_OPTIONS, build_encoder, explained, from_package, load_encoder
 from .pieces import AT_SPACE, BETWEEN_WORDS, Splitter
 from .saving import CARD, replacing_model
 from .tagging import Block, Found, Tagger
 from .texts import as_texts
-from .tuning import restored, seeded, tune
+from .tuning import restored, seeded, tune, tuned_at_test_time
 from .windows import Encode, encode_rows
 
 Model = TypeVar("Model", bound="FewShotTagger")
@@ -122,12 +122,13 @@ class FewShotTagger(PreTrainedModel):
     def adapted(self: Model, support: Sequence[Example], *, steps: int | None = None, seed: int = 0) -> Iterator[Model]:
         """The papers' test protocol: tune on `support`, take it in, and on leaving put everything back as it was."""
         steps = self.config.tuning_steps if steps is None else steps
-        with restored(self, weights=steps > 0):
+        weights = tuned_at_test_time(self) if steps else []
+        with restored(self, weights):
             self.set_support([])
             if steps:
                 prepared = self.prepare_episode(Episode(support=list(support), query=[], types=types_of(support)))
                 with seeded(seed, self.device):
-                    tune(self, prepared, steps, self.config.tuning_learning_rate)
+                    tune(self, weights, prepared, steps, self.config.tuning_learning_rate)
             self.eval()
             with torch.no_grad():
                 self.set_support(support)
@@ -239,8 +240,7 @@ class FewShotTagger(PreTrainedModel):
         presets = cls.config_class.presets
         if preset is not None and preset not in presets:
             raise InputError(f"there is no preset {preset!r}; the presets are: {', '.join(presets) or 'none'}")
-        if unknown := settings.keys() - {field.name for field in fields(cls.config_class)}:
-            raise InputError(f"{cls.config_class.__name__} has no setting {', '.join(sorted(unknown))}")
+        check_names(cls.config_class, settings)
         pretrained, tokenizer, provenance = load_encoder(encoder, **hub_options)
         settings = {"provenance": provenance, **presets.get(preset or "", {}), **settings}
         config = cls.config_class(encoder_config=pretrained.config, **settings)
@@ -254,9 +254,13 @@ class FewShotTagger(PreTrainedModel):
 
     @classmethod
     def from_pretrained(cls, pretrained_model_name_or_path: Any, *args: Any, **kwargs: Any) -> Any:
-        """Load a saved model and its tokenizer from a folder or a Hub id. Options are those of transformers."""
+        """Load a saved model and its tokenizer from a folder or a Hub id. Options are those of transformers.
+
+        `backend="onnx"` (int8) or `"onnx-fp32"` tags with the graphs that `hf-psdc export` added to the folder.
+        """
         source = pretrained_model_name_or_path
         hub_options = {name: kwargs[name] for name in HUB_OPTIONS if name in kwargs}
+        backend = kwargs.pop("backend", "torch")
         wants_report = kwargs.pop("output_loading_info", False)
         with explained(source, hub_options.get("subfolder", "")):
             stored = PreTrainedConfig.get_config_dict(source, **hub_options)[0]
@@ -271,7 +275,10 @@ class FewShotTagger(PreTrainedModel):
                 raise InputError(f"the weights do not suit config.json ({str(error).splitlines()[0]})") from error
             if report["missing_keys"]:
                 raise InputError(f"the model is damaged: its weights lack {min(report['missing_keys'])}")
+            model.config.check()  # Options given here have replaced stored settings.
             model.tokenizer = PreTrainedTokenizerFast.from_pretrained(source, **hub_options)
+            if backend != "torch":
+                from_package("serving.onnx_runtime").attach(model, source, backend, **hub_options)
         return (model, report) if wants_report else model
 
     def save_pretrained(
@@ -342,6 +349,8 @@ class FewShotTagger(PreTrainedModel):
         config.save_pretrained(folder)
         for path in code:
             shutil.copyfile(path, folder / path.name)
+        if code:
+            (folder / "requirements.txt").write_text("torch>=2.11\ntransformers>=5.17\n", encoding="utf-8")
         self.tokenizer.save_pretrained(folder)
         (folder / CARD).write_text(render_card(config, name, card_examples), encoding="utf-8")
 

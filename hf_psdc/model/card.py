@@ -30,6 +30,8 @@ def render_card(config: Any, name: str, examples: Sequence[Example] = ()) -> str
         for result in facts.get("results", [])
         for metric, value in result["metrics"].items()
     ]
+    # A fit leaves the scores of the base true of the base alone.
+    own_results = [] if config.types else results
     metadata = ModelCardData(
         library_name="transformers",
         pipeline_tag="token-classification",
@@ -37,15 +39,15 @@ def render_card(config: Any, name: str, examples: Sequence[Example] = ()) -> str
         base_model=facts.get("base_model"),
         datasets=facts.get("datasets") or None,
         license=facts.get("license"),
-        model_name=name if results else None,
-        eval_results=results or None,
+        model_name=name if own_results else None,
+        eval_results=own_results or None,
     )
     encoder = facts.get("base_model") or f"a {config.encoder_config.model_type} encoder"
     sections = {
         "Entity types": _types(config),
         "Use": _usage(config, name),
         "Examples": _table(["text", "entities"], [(e["text"], _mentions(e)) for e in examples]),
-        "Results": _table(
+        "Results" if own_results else "Results of the base, before it was fitted": _table(
             ["data", "metric", "value"], [(r.dataset_name, r.metric_type, r.metric_value) for r in results]
         ),
         "Training": _table(["setting", "value"], facts.get("training", {}).items()),
@@ -58,7 +60,7 @@ def render_card(config: Any, name: str, examples: Sequence[Example] = ()) -> str
             [
                 f"---\n{metadata.to_yaml()}\n---",
                 f"# {_plain(name)}",
-                f"A few-shot named-entity tagger made with hf-psdc: the method `{config.model_type}` on {_plain(encoder)}.",
+                f"A few-shot named-entity tagger made with hf-psdc: `{config.model_type}` on {_plain(encoder)}.",
                 *(f"## {title}\n\n{body}" for title, body in sections.items() if body),
             ]
         )

@@ -1,6 +1,7 @@
 """Settings that a checkpoint stores in `config.json`."""
 
 import copy
+from collections.abc import Iterable
 from dataclasses import field, fields
 from typing import Any, ClassVar
 
@@ -10,6 +11,12 @@ from .examples import InputError
 
 FORMAT_VERSION = 1
 _NOT_SETTINGS = ("encoder_config", "format_version", "types", "provenance", "source_types", "fit_state")
+
+
+def check_names(kind: Any, settings: Iterable[str]) -> None:
+    """Refuse settings that are not fields of the dataclass `kind`."""
+    if unknown := set(settings) - {own.name for own in fields(kind)}:
+        raise InputError(f"{kind.__name__} has no setting {', '.join(sorted(unknown))}")
 
 
 class FewShotConfig(PreTrainedConfig):
@@ -46,9 +53,19 @@ class FewShotConfig(PreTrainedConfig):
         else:
             # Sharing a live encoder's config would reset its attention backend, and it would then attend to padding.
             self.encoder_config = copy.deepcopy(self.encoder_config)
+        super().__post_init__(**kwargs)
+        self.check()
+
+    def check(self) -> None:
+        """Raise an `InputError` for a setting that cannot be meant."""
+        kinds: dict[str, Any] = {own.name: own.type for own in fields(self)}
+        for name, value in self.settings().items():
+            kind = kinds[name]
+            is_simple = kind in (bool, int, float, str, float | None)
+            if is_simple and not isinstance(value, kind | int if isinstance(0.0, kind) else kind):
+                raise InputError(f"{name} must be of type {getattr(kind, '__name__', kind)}, not {value!r}")
         if self.max_length < 8:
             raise InputError(f"max_length must be at least 8, not {self.max_length}")
-        super().__post_init__(**kwargs)
 
     def settings(self) -> dict[str, Any]:
         """The fields that say how the method works, without what it has learned and what transformers adds."""
@@ -124,8 +141,8 @@ class PSDCConfig(FewShotConfig):
     source_types: list[str] = field(default_factory=list)
     fit_state: dict[str, Any] = field(default_factory=dict)
 
-    def __post_init__(self, **kwargs: Any) -> None:
-        super().__post_init__(**kwargs)
+    def check(self) -> None:
+        super().check()
         self._check_choice("tagging_scheme", "BIOES", "BIO")
         self._check_choice("context_pooling", "sentence", "mask")
         self._check_choice("similarity", "cosine", "layer_norm", "dot")

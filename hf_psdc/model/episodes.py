@@ -77,7 +77,6 @@ def typing_losses(hidden: Tensor, episode: dict[str, Any], config: PSDCConfig) -
     asked = ~in_support if episode["has_query"] else in_support
     # Entities of other types teach rejection, where the model has it.
     taught = asked if config.rejection_threshold is not None else asked & known
-    threshold = config.rejection_threshold if bool((taught & ~known).any()) else None
     targets = labels.masked_fill(~known, episode["type_count"])
 
     parts, logits, instance, prototype = {}, [], [], []
@@ -85,7 +84,9 @@ def typing_losses(hidden: Tensor, episode: dict[str, Any], config: PSDCConfig) -
         vectors = pool(hidden, episode[view], len(labels))
         prototypes = build_prototypes(vectors[shown], labels[shown], episode["type_count"], config)
         logits.append(type_logits(plain, prototypes, config))
-        parts[view] = mean_cross_entropy(with_rejection(logits[-1][taught], threshold), targets[taught])
+        parts[view] = mean_cross_entropy(
+            with_rejection(logits[-1][taught], config.rejection_threshold), targets[taught]
+        )
         if config.instance_weight:
             positive = labels[known, None] == labels[known]
             # Eq. 2 gives all entities of a sentence one vector, so such a negative would equal the positive.

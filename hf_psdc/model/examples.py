@@ -153,6 +153,10 @@ def check_example(given: Any, place: str, notices: Notices, *, keep_fields: bool
     example: Any = {**given, "entities": kept} if keep_fields else {"text": text, "entities": kept}
     if given.get("types") is not None:
         example["types"] = [_check_label(label, place) for label in as_list(given["types"], "types", place)]
+        if stray := sorted({entity["label"] for entity in kept} - set(example["types"])):
+            raise InputError(
+                f"{place}: 'types' lists the types looked for, {quoted(example['types'])}, but not {stray[0]!r}"
+            )
     return example
 
 

@@ -4,7 +4,9 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import torch
@@ -19,6 +21,16 @@ from .saving import CONFIG, undo_interrupted_save
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
 _HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
+
+
+def from_package(module: str) -> ModuleType:
+    """A part of hf-psdc that does not travel inside checkpoints."""
+    try:
+        return import_module(f"hf_psdc.{module}")
+    except ModuleNotFoundError as error:
+        raise InputError(
+            "starters, ONNX and reading datasets need the hf-psdc package, which is not installed"
+        ) from error
 
 
 @contextmanager
@@ -37,7 +49,7 @@ def explained(source: str | os.PathLike[str], subfolder: str = "") -> Iterator[N
         yield
     except InputError as error:
         raise InputError(f"{source}: {error}") from error
-    except (OSError, OfflineModeIsEnabled, SafetensorError, ValueError, KeyError, TypeError) as error:
+    except (OSError, OfflineModeIsEnabled, SafetensorError, ValueError, KeyError, TypeError, AttributeError) as error:
         cause = (str(error).strip() or repr(error)).splitlines()[0]
         if path.is_dir():
             raise InputError(f"{source}: the model folder is damaged or incomplete ({cause})") from error
@@ -69,6 +81,8 @@ def load_encoder(source: str | os.PathLike[str], **hub_options: Any) -> tuple[Pr
         if encoder.config.is_encoder_decoder or hasattr(encoder.config, "encoder_config"):
             raise InputError(f"this is a {encoder.config.model_type} model, not a text encoder such as BERT")
         tokenizer = AutoTokenizer.from_pretrained(source, **hub_options)
+        if len(tokenizer) <= 2 * len(tokenizer.all_special_ids):
+            raise InputError("it has no tokenizer files: save the encoder's tokenizer into it too")
     provenance: dict[str, Any] = {} if Path(source).exists() else {"base_model": str(source)}
     with suppress(OSError, ValueError):  # An encoder need not have a card.
         if licence := ModelCard.load(cached_file(source, "README.md", **hub_options)).data.get("license"):

@@ -17,19 +17,20 @@ from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
 from .base import EpisodeOutput, FewShotTagger, reader
-from .configuration import PSDCConfig
+from .configuration import PSDCConfig, check_names
 from .decoding import TAG_COUNTS, decode
 from .episodes import pack_episode, typing_losses
 from .examples import Episode, Example, InputError, check_examples, types_of
 from .fitting import FitSettings, Fitted, Tuner, default_steps, masked_prototypes, side_by_side
-from .loading import build_encoder
+from .handler import EndpointHandler  # noqa: F401 - transformers copies only the files that this one imports.
+from .loading import build_encoder, from_package
 from .losses import detector_loss, mean_cross_entropy
 from .masking import Passage, sometimes_masked, to_passages
 from .pieces import BETWEEN_WORDS, INSIDE_WORD
 from .pipeline import FewShotNERPipeline
 from .prototypes import as_bags, blend, pool, type_logits, with_rejection
 from .review import review_examples
-from .starter import load_starter
+from .starter import fingerprint, load_starter
 from .tagging import Block, Found
 from .tuning import seeded
 from .windows import Encode
@@ -41,7 +42,7 @@ class PSDCForFewShotNER(FewShotTagger):
     """A named-entity tagger that learns its types from a few labelled sentences.
 
     Example:
-        >>> model = PSDCForFewShotNER.from_encoder("FacebookAI/roberta-base")
+        >>> model = PSDCForFewShotNER.from_starter("base")
         >>> model.fit(read_examples("examples.txt")).predict("Ada left Turin.")
     """
 
@@ -57,6 +58,7 @@ class PSDCForFewShotNER(FewShotTagger):
         if config.types:
             self.fitted = Fitted(config, self.encoders, len(config.types), config.fit_state.get("rank", 0))
         self._merged: tuple[object, list[nn.Module]] | None = None
+        self._other_encoder: Encode | None = None
         self.register_load_state_dict_post_hook(_forget_merged)
         self.post_init()
 
@@ -91,7 +93,8 @@ class PSDCForFewShotNER(FewShotTagger):
         """Learn the entity types in `examples`, in place of any learned before. The base weights stay as they are.
 
         Args:
-            examples: Texts with all their entities, as `read_examples` gives them. Their order does not matter.
+            examples: Texts with all their entities, as `read_examples` gives them, in any order; or a dataset or
+                data frame that it reads.
             seed: The same seed gives the same model on the same hardware.
             steps: Tuning steps. By default they grow with the examples; 0 leaves the encoder untuned.
             progress: Show a progress bar on standard error.
@@ -103,7 +106,10 @@ class PSDCForFewShotNER(FewShotTagger):
         """
         if steps is not None and steps < 0:
             raise InputError(f"steps must be 0 or more, not {steps}")
+        check_names(FitSettings, settings)
         recipe = FitSettings(**settings)
+        if hasattr(examples, "column_names") or hasattr(examples, "columns"):
+            examples = from_package("formats.reading").read_examples(examples)
         checked = sorted(check_examples(examples), key=json.dumps)
         mentions, inside_words = review_examples(checked, self.splitter, self.config.types)
         types = list(mentions)
@@ -141,7 +147,7 @@ class PSDCForFewShotNER(FewShotTagger):
         encoders = self._merge(fitted)
         fitted.prototypes = masked_prototypes(self, reader(encoders[-1]), passages, types).to(self.dtype)
         self.fitted, self.config.types, self.config.fit_state = fitted, types, state
-        self._merged = (self._merge_key(), encoders)
+        self._merged, self._other_encoder = (self._merge_key(), encoders), None
 
     def _passages(self, examples: Iterable[Example]) -> list[Passage]:
         return to_passages(examples, self.splitter, self.window_width, self.config.tagging_scheme)
@@ -152,12 +158,24 @@ class PSDCForFewShotNER(FewShotTagger):
     def _merge_key(self) -> object:
         return self.device, self.dtype, self.config.encoder_config._attn_implementation
 
-    def tagging_encoder(self) -> Encode:
+    def merged_encoders(self) -> list[nn.Module]:
+        """The encoders with the fitted change folded in. They are kept until the weights change or move."""
         assert self.fitted is not None
         with _MERGING:
             if self._merged is None or self._merged[0] != self._merge_key():
                 self._merged = (self._merge_key(), self._merge(self.fitted))
-            return side_by_side(self._merged[1])
+            return self._merged[1]
+
+    def tagging_encoder(self) -> Encode:
+        return self._other_encoder or side_by_side(self.merged_encoders())
+
+    def use_encoder(self, encode: Encode) -> None:
+        """Tag with a stand-in for the merged encoders, such as an ONNX graph, until the next `fit`."""
+        self._other_encoder = encode
+
+    def fit_digest(self) -> str:
+        """Tells one fit from another. The prototypes in it depend on the base weights too."""
+        return fingerprint(self.fitted.state_dict().values() if self.fitted else [])
 
     def __getstate__(self) -> dict[str, Any]:
         return {**super().__getstate__(), "_merged": None}
@@ -255,7 +273,7 @@ class PSDCForFewShotNER(FewShotTagger):
 
 
 def _forget_merged(model: PSDCForFewShotNER, _: object) -> None:
-    model._merged = None
+    model._merged = model._other_encoder = None
 
 
 # A checkpoint's own copy of this file leaves the registries to transformers.

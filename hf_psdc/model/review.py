@@ -1,11 +1,12 @@
 """What `fit` checks in a user's examples, and tells them, before it starts."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from .examples import Example, InputError, InputWarning
-from .pieces import BETWEEN_WORDS, INSIDE_WORD, Splitter
+from .pieces import INSIDE_WORD, Splitter
 
 _FEW_MENTIONS = 3
 
@@ -16,7 +17,7 @@ def review_examples(
     """Count each type's mentions, and say whether any of them starts or ends inside a word."""
     mentions: Counter[str] = Counter()
     named = {name for example in examples for name in example.get("types", [])}
-    inside_words, widened, unreadable = False, [], []
+    inside_words, widened, unreadable = [], [], []
     for example in examples:
         pieces = splitter(example["text"])
         for entity in example["entities"]:
@@ -29,7 +30,8 @@ def review_examples(
             mentions[entity["label"]] += 1
             if pieces.starts[first] < entity["start"] or pieces.ends[stop - 1] > entity["end"]:
                 widened.append(text)
-            inside_words |= INSIDE_WORD <= min(pieces.gaps[first], pieces.gaps[stop]) < BETWEEN_WORDS
+            if INSIDE_WORD in (pieces.gaps[first], pieces.gaps[stop]):
+                inside_words.append(text)
 
     if not named:
         raise InputError(f"none of the {len(examples)} examples has an entity: label at least one mention of each type")
@@ -38,6 +40,10 @@ def review_examples(
             f"there is no mention that the encoder can read of {_listed(sorted(absent))}: label at least one"
         )
     notices = {
+        "These spans start or end inside a word, so the model may now find entities inside words too": inside_words,
+        "These types look like tags or link targets, and are learned as types all the same": sorted(
+            name for name in mentions if re.fullmatch(r"O|[BI]-.+|.+\.(md|html?)", name)
+        ),
         "The encoder reads nothing in these spans, so they are left out": unreadable,
         "These spans start or end inside one of the encoder's word pieces, so they are widened to it": widened,
         f"These types have fewer than {_FEW_MENTIONS} mentions, and about five work much better": sorted(

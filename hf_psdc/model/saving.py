@@ -6,16 +6,18 @@ import os
 import shutil
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+from filelock import FileLock
 
 from .examples import InputError, InputWarning
 
 CONFIG = "config.json"
 CARD = "README.md"
 MANIFEST = "psdc_files.json"
-_INCOMING, _OUTGOING = ".psdc-incoming", ".psdc-outgoing"
-_ALWAYS_IN_A_MODEL = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json")
+_INCOMING, _OUTGOING, _LOCK = ".psdc-incoming", ".psdc-outgoing", ".psdc-lock"
+_ALWAYS_IN_A_MODEL = (CONFIG, "model.safetensors", "tokenizer.json", "tokenizer_config.json", "requirements.txt")
 
 
 def check_destination(folder: Path) -> None:
@@ -37,22 +39,52 @@ def replacing_model(folder: Path) -> Iterator[Path]:
     Only files that an earlier save listed as ours are replaced or removed. If anything fails, they stay.
     """
     check_destination(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     incoming = folder / _INCOMING
-    shutil.rmtree(incoming, ignore_errors=True)
-    incoming.mkdir(parents=True)
-    try:
-        yield incoming
-        _swap(folder, incoming)
-    finally:
-        undo_interrupted_save(folder)
+    with _locked(folder):
         shutil.rmtree(incoming, ignore_errors=True)
+        incoming.mkdir()
+        try:
+            yield incoming
+            _swap(folder, incoming)
+        finally:
+            _undo(folder)
+            shutil.rmtree(incoming, ignore_errors=True)
+
+
+def saved_files(folder: Path) -> list[str]:
+    """The names of the files that belong to the model in `folder`."""
+    return list(_manifest(folder))
+
+
+def add_files(folder: Path, paths: list[Path]) -> None:
+    """Move files that were derived from the model into its folder. The next save removes them."""
+    _refuse_foreign(folder, [path.name for path in paths])
+    draft = paths[0].with_name(MANIFEST)
+    _write_manifest(draft, {**_manifest(folder), **dict.fromkeys(path.name for path in paths)})
+    for path in (draft, *paths):
+        path.replace(folder / path.name)
 
 
 def undo_interrupted_save(folder: Path) -> None:
-    """Bring back the earlier model, if a save stopped while it was moving files.
+    """Bring back the earlier model, if a save stopped while it was moving files. A live save is waited for."""
+    if (folder / _OUTGOING).is_dir():
+        with _locked(folder):
+            _undo(folder)
 
-    `config.json` leaves first and arrives last, so a folder that has one is never a mix of two models.
-    """
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    try:
+        with FileLock(folder / _LOCK):
+            yield
+    finally:
+        with suppress(OSError):
+            (folder / _LOCK).unlink()
+
+
+def _undo(folder: Path) -> None:
+    # `config.json` leaves first and arrives last, so a folder that has one is never a mix of two models.
     outgoing = folder / _OUTGOING
     if not outgoing.is_dir():
         return
@@ -75,8 +107,7 @@ def _swap(folder: Path, incoming: Path) -> None:
         warnings.warn(message, InputWarning, stacklevel=2)
     new = [MANIFEST, *sorted((path.name for path in incoming.iterdir()), key=CONFIG.__eq__)]
     _refuse_foreign(folder, new)
-    listing = {name: _digest(incoming / name) if name == CARD else None for name in new}
-    (incoming / MANIFEST).write_text(json.dumps(listing, indent=2, sort_keys=True) + "\n", encoding="utf-8")
+    _write_manifest(incoming / MANIFEST, {name: _digest(incoming / name) if name == CARD else None for name in new})
     for name in new:
         with (incoming / name).open("rb+") as file:
             os.fsync(file.fileno())
@@ -107,6 +138,10 @@ def _manifest(folder: Path) -> dict[str, str | None]:
     except (FileNotFoundError, ValueError):
         return {}
     return {name: digest for name, digest in listing.items() if Path(name).name == name}
+
+
+def _write_manifest(path: Path, listing: dict[str, str | None]) -> None:
+    path.write_text(json.dumps(listing, indent=2, sort_keys=True) + "\n", encoding="utf-8")
 
 
 def _digest(path: Path) -> str:

@@ -3,14 +3,16 @@
 import hashlib
 import json
 import zlib
+from collections.abc import Iterable
 from importlib import resources
 from typing import Any
 
 import torch
 from safetensors.torch import load
-from torch import nn
+from torch import Tensor
 
 from .examples import InputError
+from .loading import from_package
 
 SETTINGS, WEIGHTS = "starter.json", "weights.safetensors"
 # A weight is stored whole, as a change to add, or as two thin factors of that change.
@@ -18,19 +20,16 @@ CHANGE, DOWN, UP = ":change", ":down", ":up"
 
 
 def _shelf() -> Any:
-    try:
-        return resources.files("hf_psdc.starters")
-    except ModuleNotFoundError as error:
-        raise InputError("starters ship with the hf-psdc package, which is not installed") from error
+    return resources.files(from_package("starters"))
 
 
 def starter_names() -> list[str]:
     return sorted(folder.name for folder in _shelf().iterdir() if folder.joinpath(SETTINGS).is_file())
 
 
-def fingerprint(encoder: nn.Module) -> str:
-    """A digest of the encoder's float32 weights. It ignores their names, which libraries change."""
-    sums = sorted(zlib.crc32(weight.detach().contiguous().numpy().data) for weight in encoder.parameters())
+def fingerprint(weights: Iterable[Tensor]) -> str:
+    """A digest of weights. It ignores their names and order, which libraries change."""
+    sums = sorted(zlib.crc32(weight.detach().cpu().float().contiguous().numpy().data) for weight in weights)
     return hashlib.sha256(repr(sums).encode()).hexdigest()
 
 
@@ -42,7 +41,7 @@ def load_starter(model_class: Any, name: str, encoder: Any, **settings: Any) -> 
     starter = json.loads(folder.joinpath(SETTINGS).read_bytes())
     source = encoder or starter["encoder"]
     model = model_class.from_encoder(source, **{**starter["settings"], **settings})
-    if fingerprint(model.encoder) != starter["fingerprint"]:
+    if fingerprint(model.encoder.parameters()) != starter["fingerprint"]:
         raise InputError(
             f"the weights of {source} are not those of the {starter['encoder']} that the starter {name!r} was "
             "trained on, so the two would not work together"

@@ -1,6 +1,6 @@
 """Brief tuning that is undone afterwards: MAML's inner loop, and the papers' tuning on a test episode's support."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -23,10 +23,16 @@ def trainable(model: nn.Module) -> list[Tensor]:
     return [weight for weight in model.parameters() if weight.requires_grad]
 
 
+def tuned_at_test_time(model: nn.Module) -> list[Tensor]:
+    """All but the embeddings. The layers under a LoRA adapter are tuned in its place, as if it were merged."""
+    skipped = (".embeddings.", ".lora_", "fitted.")
+    return [weight for name, weight in model.named_parameters() if not any(part in name for part in skipped)]
+
+
 @contextmanager
-def restored(model: Any, *, weights: bool = True) -> Iterator[None]:
-    """On leaving, put back the model's support, mode and trainable weights. Gradients are left as they are."""
-    saved = [(weight, weight.detach().clone()) for weight in trainable(model)] if weights else []
+def restored(model: Any, weights: Sequence[Tensor] = ()) -> Iterator[None]:
+    """On leaving, put back the model's support, mode and the given weights. Gradients are left as they are."""
+    saved = [(weight, weight.detach().clone()) for weight in weights]
     holders = [vars(model.config), vars(model), model._modules, model._buffers]
     contents = [dict(holder) for holder in holders]
     was_training = model.training
@@ -42,15 +48,16 @@ def restored(model: Any, *, weights: bool = True) -> Iterator[None]:
         model.train(was_training)
 
 
-def tune(model: Any, episode: dict[str, Any], steps: int, learning_rate: float) -> None:
+def tune(model: Any, weights: list[Tensor], episode: dict[str, Any], steps: int, learning_rate: float) -> None:
     """Take `steps` of a fresh AdamW on one prepared episode. Gradients gathered so far are kept."""
-    weights = trainable(model)
-    gathered = [weight.grad for weight in weights]
+    before = [(weight.grad, weight.requires_grad) for weight in weights]
     optimizer = torch.optim.AdamW(weights, lr=learning_rate, weight_decay=0.0, fused=True)
     # Adam's step does not depend on the scale of the loss, and a large scale keeps float16 gradients from vanishing.
     scale = 256.0 if model.device.type != "cpu" else 1.0
     model.train()
     try:
+        for weight in weights:
+            weight.requires_grad_()
         for _ in range(steps):
             with torch.enable_grad():
                 loss = model(episodes=[episode]).loss * scale
@@ -60,5 +67,5 @@ def tune(model: Any, episode: dict[str, Any], steps: int, learning_rate: float) 
                 weight.grad = None if gradient is None else gradient.nan_to_num_(0, 0, 0).contiguous()
             optimizer.step()
     finally:
-        for weight, gradient in zip(weights, gathered, strict=True):
-            weight.grad = gradient
+        for weight, state in zip(weights, before, strict=True):
+            weight.grad, weight.requires_grad = state

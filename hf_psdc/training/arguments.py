@@ -23,6 +23,10 @@ class PSDCTrainingArguments(TrainingArguments):
     remove_unused_columns: bool = _option(False, "Must stay off: the collator reads whole episodes.")
     dataloader_pin_memory: bool = _option(False, "Pin batches in memory. Packed episodes are too small to gain.")
 
+    metric_for_best_model: str | None = _option(None, "The metric that picks the best model; `f1` by default.")
+
+    n_way: int = _option(5, "Types in an episode that is sampled from sentences.")
+    k_shot: int = _option(1, "Each type has K to 2K mentions in a sampled support set.")
     head_learning_rate: float | None = _option(None, "A rate of its own for the layers outside the encoders.")
     freeze_embeddings: bool = _option(True, "Leave the encoders' embeddings as they are.")
     lora_rank: int = _option(0, "Above 0, train LoRA adapters of this rank in place of the encoders' weights.")
@@ -40,4 +44,12 @@ class PSDCTrainingArguments(TrainingArguments):
             raise InputError(f"supervised_steps are part of max_steps, so set that to {self.supervised_steps} or more")
         if self.remove_unused_columns:
             raise InputError("remove_unused_columns would strip the episodes before the collator reads them")
+        if self.train_sampling_strategy not in ("random", "sequential"):
+            raise InputError("episodes have no single length: train_sampling_strategy must be random or sequential")
+        if self.load_best_model_at_end and self.metric_for_best_model is None:
+            self.metric_for_best_model = "f1"
         super().__post_init__()
+
+    @property
+    def episodes_per_step(self) -> int:
+        return self.per_device_train_batch_size * self.gradient_accumulation_steps * self.world_size

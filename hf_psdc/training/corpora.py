@@ -15,7 +15,12 @@ _DEV_NAMES = ("validation", "dev", "valid", "val")
 
 
 def load_corpus(
-    source: str | Path, *, config: str | None = None, split: str = "train", tag_column: str | None = None
+    source: str | Path,
+    *,
+    config: str | None = None,
+    split: str = "train",
+    tag_column: str | None = None,
+    encoding: str = "utf-8",
 ) -> list[Example]:
     """The labelled sentences in `source`.
 
@@ -24,11 +29,12 @@ def load_corpus(
         config: The dataset's config, such as "inter". Files have none.
         split: The dataset's split; "dev" and "validation" stand for each other. Files have none.
         tag_column: The column with the tags, where there are several.
+        encoding: The encoding of a text file.
     """
     data = _open(source, config, split)
     if _has_episodes(data):
         raise InputError(f"{_describe(source, config)} holds ready-made episodes, where labelled sentences are needed")
-    return read_examples(data, tag_column=tag_column)
+    return read_examples(data, tag_column=tag_column, encoding=encoding)
 
 
 def load_episodes(

@@ -53,9 +53,12 @@ def _batches(examples: Sequence[Example], size: int, rng: random.Random) -> Iter
             yield from rng.sample(batches, len(batches))
 
 
-def sentences_behind(episodes: Sequence[Episode]) -> Mapping[str, Sequence[Example]]:
-    """The corpora that a sampler draws from, or the distinct sentences of fixed episodes."""
-    if hasattr(episodes, "corpora"):
-        return episodes.corpora
-    distinct = {example["text"]: example for episode in episodes for example in episode["support"] + episode["query"]}
-    return {"the episodes": list(distinct.values())}
+def sentences_of(episodes: Sequence[Episode], count: int) -> list[Example]:
+    """The sentences of the first episodes, about `count` of them. Unlike a corpus, they show each type equally."""
+    sentences: list[Example] = []
+    for index in range(len(episodes)):
+        episode = episodes[index]
+        sentences += episode["support"] + episode["query"]
+        if len(sentences) >= count:
+            break
+    return sentences

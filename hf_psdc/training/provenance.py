@@ -26,7 +26,7 @@ def record_training(config: Any, args: PSDCTrainingArguments) -> None:
     length = {"max_steps": args.max_steps} if args.max_steps > 0 else {"num_train_epochs": args.num_train_epochs}
     settings = {
         **length,
-        "episodes_per_step": args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size,
+        "episodes_per_step": args.episodes_per_step,
         **{name: getattr(args, name) for name in _SETTINGS if getattr(args, name) is not None},
     }
     config.provenance = {**config.provenance, "training": settings, "results": []}

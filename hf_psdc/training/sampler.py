@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import overload
 
+from ..formats.reading import as_examples
 from ..model.examples import Episode, Example, InputError, InputWarning
 
 # The greedy rule can paint itself into a corner, so a draw starts over with new types, this many times at most.
@@ -63,13 +64,8 @@ class EpisodeSampler(Sequence[Episode]):
         shares = _shares(list(named), weights)
         shape = _Shape(n_way, k_shot, k_query or k_shot, realistic, query_size)
         self._count, self._seed = count, seed
-        self._corpora = [_Corpus(name, named[name], shape) for name in shares]
+        self._corpora = [_Corpus(name, as_examples(named[name]), shape) for name in shares]
         self._weights = list(shares.values())
-
-    @property
-    def corpora(self) -> dict[str, list[Example]]:
-        """The corpora that episodes come from, by name."""
-        return {corpus.name: corpus.examples for corpus in self._corpora}
 
     def __len__(self) -> int:
         return self._count

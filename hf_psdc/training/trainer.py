@@ -4,25 +4,31 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import torch
 from accelerate.utils import gather_object
+from huggingface_hub import HfApi
 from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.utils.data import SequentialSampler
-from transformers import Trainer
-from transformers.trainer_utils import PredictionOutput, speed_metrics
+from transformers import Trainer, TrainerState
+from transformers.trainer_utils import PredictionOutput, TrainOutput, speed_metrics
 
 from ..evaluation.episodes import EpisodeResult, labels_whole_words, run_episode, summarise
+from ..formats.episodes import episodes_from_dataset
 from ..model.examples import Episode, Example, InputError, types_of
-from ..model.tuning import restored, seeded, tune
+from ..model.saving import check_destination, saved_files
+from ..model.tuning import restored, seeded, trainable, tune
 from .arguments import PSDCTrainingArguments
+from .checkpoints import last_checkpoint
 from .collator import DataCollatorForSemanticDecoupling
-from .curriculum import Curriculum, sentences_behind
+from .curriculum import Curriculum, sentences_of
 from .lora import add_lora, encoders_of, merge_lora, merged_state
 from .provenance import record_results, record_training
+from .sampler import EpisodeSampler
 
 # With LoRA, a checkpoint holds the merged model for anyone to load, and this file to resume from.
 _TRAINABLE = "trainable.safetensors"
@@ -32,11 +38,12 @@ class PSDCTrainer(Trainer):
     """Trains PSDC, or any other few-shot method, on episodes.
 
     `train_dataset` and `eval_dataset` are sequences of episodes, such as an `EpisodeSampler` or what `read_episodes`
-    gives. Evaluation tunes on each episode's support, as the model's config says, and restores the weights after it.
+    gives; labelled sentences, such as a dataset of tokens and tags, are sampled into them.
+    Evaluation tunes on each episode's support, as the model's config says, and restores the weights after it.
 
     Args:
         supervised_dataset: Labelled sentences for the warm-up stage, or several corpora by name. By default, the
-            sentences behind `train_dataset`. A model with several detector heads trains one for each corpus.
+            sentences of `train_dataset`. A model with several detector heads trains one for each corpus.
         supervised_weights: Each corpus's share of the warm-up. By default it follows their sizes.
         **kwargs: The arguments of `Trainer`.
     """
@@ -59,25 +66,44 @@ class PSDCTrainer(Trainer):
         if self.args.n_gpu > 1:
             raise InputError("to train on several GPUs, start the script with `accelerate launch`: one process each")
         self.data_collator = data_collator or DataCollatorForSemanticDecoupling(self.model)
+        self.train_dataset = self._as_episodes(self.train_dataset, 20_000)
         self._supervised = supervised_dataset
         self._supervised_weights = supervised_weights
         self._parts: dict[str, list[Tensor]] = defaultdict(list)
         self._share = 1.0
         self._was_frozen: set[Tensor] = set()
 
-    def train(self, *args: Any, **kwargs: Any) -> Any:
+    def train(self, resume_from_checkpoint: str | bool | None = None, *args: Any, **kwargs: Any) -> Any:
+        if self.args.should_save:
+            check_destination(Path(self.args.output_dir))
+        if resume_from_checkpoint is True:
+            resume_from_checkpoint = last_checkpoint(self.args.output_dir)
+            if resume_from_checkpoint is None:
+                raise InputError(f"{self.args.output_dir} holds no whole checkpoint to resume from")
         episodes, own_optimizer = self.train_dataset, self.optimizer is None
         if self.args.supervised_steps:
             self.train_dataset = self._curriculum()
-        if self.model_init is None:
-            self._set_up(self.model)
+        self._set_up(self.model)
         try:
-            return super().train(*args, **kwargs)
+            if resume_from_checkpoint and self._adopt_if_finished(resume_from_checkpoint):
+                return TrainOutput(self.state.global_step, 0.0, {})
+            return super().train(resume_from_checkpoint, *args, **kwargs)
         finally:
             self.train_dataset = episodes
             self._tidy_up(self.model)
             if own_optimizer and (self.args.lora_rank or self.args.supervised_steps):
                 self.optimizer = self.lr_scheduler = None  # They hold weights that are gone.
+
+    def _adopt_if_finished(self, checkpoint: str) -> bool:
+        """Load the last checkpoint of a finished run. The stock loop would take one step more."""
+        state = TrainerState.load_from_json(Path(checkpoint, "trainer_state.json"))
+        if not 0 < self.args.max_steps <= state.global_step:
+            return False
+        self.state = state
+        self._load_from_checkpoint(checkpoint)
+        if self.args.load_best_model_at_end and state.best_model_checkpoint:
+            self._load_best_model()
+        return True
 
     def call_model_init(self, trial: Any = None) -> Any:
         model = super().call_model_init(trial)
@@ -85,22 +111,30 @@ class PSDCTrainer(Trainer):
             self._set_up(model)
         return model
 
+    def _as_episodes(self, data: Any, count: int) -> Any:
+        """Episodes as they are, from a dataset's episode config, or sampled from labelled sentences."""
+        if data is None or not len(data) or ("support" in data[0] and not hasattr(data, "column_names")):
+            return data
+        if "support" in data[0]:
+            return episodes_from_dataset(data)
+        return EpisodeSampler(data, self.args.n_way, self.args.k_shot, count=count, seed=self.args.seed)
+
     def _corpora(self) -> Mapping[str, Sequence[Example]]:
         if self._supervised is None:
-            self._supervised = sentences_behind(self.train_dataset or [])
+            count = self.args.supervised_steps * self.args.episodes_per_step * self.args.supervised_sentences
+            self._supervised = sentences_of(self.train_dataset or [], count)
         return self._supervised if isinstance(self._supervised, Mapping) else {"the corpus": self._supervised}
 
     def _curriculum(self) -> Curriculum:
         args = self.args
         if args.supervised_steps < args.max_steps and not self.train_dataset:
             raise InputError("the steps after supervised_steps need a train_dataset of episodes")
-        per_step = args.per_device_train_batch_size * args.gradient_accumulation_steps * args.world_size
         return Curriculum(
             self._corpora(),
             self._supervised_weights,
             self.train_dataset or [],
-            supervised=args.supervised_steps * per_step,
-            total=args.max_steps * per_step,
+            supervised=args.supervised_steps * args.episodes_per_step,
+            total=args.max_steps * args.episodes_per_step,
             batch_size=args.supervised_sentences,
             seed=args.seed if args.data_seed is None else args.data_seed,
         )
@@ -157,10 +191,11 @@ class PSDCTrainer(Trainer):
     @contextmanager
     def _inner_loop(self, support: dict[str, Any] | None) -> Iterator[None]:
         """First-order MAML: the query's gradient is taken at the tuned weights, and applied to the original ones."""
-        with restored(self.model) if support else nullcontext():
+        weights = trainable(self.model) if support else []
+        with restored(self.model, weights):
             if support:
                 rate = self.args.inner_learning_rate or self.args.learning_rate
-                tune(self.model, support, self.args.inner_steps, rate)
+                tune(self.model, weights, support, self.args.inner_steps, rate)
             yield
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
@@ -200,6 +235,7 @@ class PSDCTrainer(Trainer):
         """For each episode, the entities found in each query text; the gold ones as `label_ids`; and the metrics."""
         if not test_dataset:
             raise InputError("there are no episodes to evaluate on")
+        test_dataset = self._as_episodes(test_dataset, 200)
         started, whole_words = time.time(), labels_whole_words(test_dataset)
         results: list[EpisodeResult] = []
         with self.accelerator.split_between_processes(list(range(len(test_dataset)))) as mine:
@@ -217,6 +253,8 @@ class PSDCTrainer(Trainer):
         return PredictionOutput(predicted, gold, metrics)
 
     def _save(self, output_dir: str | None = None, state_dict: dict[str, Tensor] | None = None) -> None:
+        if not self.args.should_save:
+            return
         folder = Path(output_dir or self.args.output_dir)
         has_lora = self.is_in_train and self.args.lora_rank > 0
         state = merged_state(self.model) if has_lora else state_dict
@@ -237,15 +275,26 @@ class PSDCTrainer(Trainer):
         self.model.config.provenance = best.provenance
 
     def _push_from_checkpoint(self, checkpoint_folder: str) -> None:
-        # The stock method copies only weights and config, which would not load without the code and tokenizer.
-        if self.args.should_save and self.args.hub_strategy != "end":
-            self._finish_current_push()
-            self._save()
-        super()._push_from_checkpoint(checkpoint_folder)
+        # The stock method leaves out the code and tokenizer, and uploads a pickle of the arguments, token included.
+        args, checkpoint = self.args, Path(checkpoint_folder)
+        if not self.is_world_process_zero() or args.hub_strategy == "end":
+            return
+        self.callback_handler.on_push_begin(args, self.state, self.control)
+        upload = partial(
+            HfApi(token=args.hub_token).upload_folder,
+            repo_id=self.hub_model_id,
+            revision=args.hub_revision,
+            commit_message=f"Training in progress, step {self.state.global_step}",
+        )
+        upload(folder_path=checkpoint, allow_patterns=saved_files(checkpoint))
+        if args.hub_strategy != "every_save":
+            upload(
+                folder_path=checkpoint,
+                path_in_repo="last-checkpoint" if args.hub_strategy == "checkpoint" else checkpoint.name,
+            )
 
     def create_model_card(self, license: str | None = None, dataset_tags: Any = None, **_: Any) -> None:
         """Save the model with its card, adding a licence or the Hub ids of its datasets."""
         given = {"license": license, "datasets": [dataset_tags] if isinstance(dataset_tags, str) else dataset_tags}
         self.model.config.provenance.update({name: value for name, value in given.items() if value})
-        if self.args.should_save:
-            self._save()
+        self._save()

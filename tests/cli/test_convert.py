@@ -20,11 +20,13 @@ def test_results_go_to_standard_output_as_utf8_and_warnings_to_standard_error():
     assert err.startswith("warning: standard input: overlapping spans left out")
 
 
-def test_a_file_can_be_converted_onto_itself_with_its_other_fields(tmp_path):
+def test_a_conversion_keeps_other_fields_and_never_replaces_its_input(tmp_path):
     records = [{"id": number, **item} for number, item in enumerate(EXAMPLES)]
     path = save(tmp_path, json_lines(records).encode("cp1252"), "gold.jsonl")
-    assert run("convert", path, "--from", "jsonl", "--encoding", "cp1252", "--out", path) == (0, "", "")
-    assert read_examples(path, keep_fields=True) == records
+    assert "is the input itself" in run("convert", path, "--encoding", "cp1252", "--out", path)[2]
+    out = tmp_path / "out.jsonl"
+    assert run("convert", path, "--from", "jsonl", "--encoding", "cp1252", "--out", out) == (0, "", "")
+    assert read_examples(out, keep_fields=True) == records
 
 
 def test_a_mistake_is_one_line_and_leaves_earlier_output_whole(tmp_path):

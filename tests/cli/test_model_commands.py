@@ -5,24 +5,9 @@ import sys
 import pytest
 
 from hf_psdc import read_examples, write_examples
-from hf_psdc.cli.main import main
 from hf_psdc.formats.episodes import write_episodes
 from hf_psdc.training.sampler import EpisodeSampler
 from tests.tiny import DRUGS, SUPPORT, corpus, found, marked
-
-
-@pytest.fixture
-def run(monkeypatch, capsys, tmp_path):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["hf-psdc", *map(str, arguments)])
-        capsys.readouterr()
-        with pytest.raises(SystemExit) as stop:
-            main()
-        return stop.value.code, *capsys.readouterr()
-
-    return run
 
 
 def test_fit_reads_several_files_and_says_what_it_learned(run, encoders, tmp_path):
@@ -89,11 +74,13 @@ def test_benchmark_scores_episodes(run, saved):
         ("predict good.jsonl good.jsonl", "good.jsonl is a file"),
         ("predict ENCODER good.jsonl", "knows no entity types yet"),
         ("predict ENCODER good.jsonl --out good.jsonl", "is the input itself"),
+        ("predict ENCODER good.conll", "looks like CoNLL columns"),
         ("evaluate . good.jsonl", "has no config.json"),
     ],
 )
 def test_a_mistake_ends_in_one_line_that_names_it(run, encoders, arguments, cause):
     write_examples(SUPPORT, "good.jsonl")
+    write_examples(SUPPORT, "good.conll")
     write_examples([marked("It rained.")], "none.jsonl")
     status, out, err = run(*(encoders() if word == "ENCODER" else word for word in arguments.split()))
     assert (status, out) == (1, "") and cause in err.splitlines()[-1]

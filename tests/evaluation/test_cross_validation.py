@@ -16,7 +16,7 @@ def test_a_type_with_one_mention_cannot_be_scored_on_itself(new_model):
     model = new_model()
     examples = [*corpus(), marked("We flew to [Paris](rare)")]
     scores = cross_validate(model, examples, steps=40, learning_rate=1e-2, head_learning_rate=1e-2, progress=False)
-    assert scores["gold"] == 61 and scores["f1"] > 0.5 and scores["by_type"]["rare"]["f1"] == 0
+    assert scores["gold"] == 61 and scores["correct"] > 15 and scores["by_type"]["rare"]["f1"] == 0
     assert model.config.types == [] and model.fitted is None
 
 

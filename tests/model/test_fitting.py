@@ -106,6 +106,8 @@ def test_a_span_that_cuts_a_word_piece_is_reported(new_model):
         ([marked("It rained.")], {}, "none of the 1 examples has an entity"),
         ([{**SUPPORT[0], "types": ["person", "city", "drug"]}], {}, "no mention .* of 'drug'"),
         ([{"text": "Ada", "entities": [{"start": -1, "end": 3, "label": "x"}]}], {}, "example 1.*outside"),
+        ([{**SUPPORT[0], "types": ["person"]}], {}, "but not 'city'"),
+        (SUPPORT, {"epochs": 3}, "no setting epochs"),
         (SUPPORT, {"steps": -1}, "steps must be 0 or more"),
     ],
 )

@@ -1,4 +1,5 @@
 import pickle
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -20,7 +21,7 @@ def split(request, encoders):
 def words(split, text, gap=BETWEEN_WORDS):
     pieces = split(text)
     cuts = np.flatnonzero(pieces.gaps >= gap)
-    return [text[pieces.starts[a] : pieces.ends[b - 1]] for a, b in zip(cuts, cuts[1:], strict=False)]
+    return [text[pieces.starts[a] : pieces.ends[b - 1]] for a, b in pairwise(cuts)]
 
 
 def test_entities_may_end_at_punctuation_and_between_chinese_characters(split):

@@ -10,7 +10,7 @@ import pytest
 import transformers
 from safetensors.torch import load_file, save_file
 
-from hf_psdc import InputError, InputWarning, PSDCForFewShotNER
+from hf_psdc import InputError, InputWarning, PSDCForFewShotNER, load_method
 from hf_psdc.model import saving
 from tests.tiny import DRUGS, SUPPORT, fit, found, save_encoder
 
@@ -25,6 +25,9 @@ results = [model.predict(text), pipeline("few-shot-ner", model="moved", trust_re
 results.append(AutoTokenizer.from_pretrained("moved", trust_remote_code=True).tokenize("Ada left"))
 model.fit(drugs, steps=40, learning_rate=1e-2, head_learning_rate=1e-2).save_pretrained("moved")
 results.append(AutoModel.from_pretrained("moved", trust_remote_code=True).predict(drugs[0]["text"]))
+sys.path.append("moved")
+from handler import EndpointHandler
+results.append(EndpointHandler("moved")({"inputs": [drugs[0]["text"]], "parameters": {"threshold": 0.01}}))
 print(json.dumps(results))
 """
 
@@ -47,11 +50,11 @@ def test_a_moved_model_tags_and_fits_offline_without_the_package_or_its_encoder(
     command = [sys.executable, "-c", WITHOUT_PACKAGE, json.dumps([TEXT, DRUGS])]
     done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
-    predicted, piped, tokens, refitted = json.loads(done.stdout)
+    predicted, piped, tokens, refitted, (handled,) = json.loads(done.stdout)
     assert predicted == model.predict(TEXT) and len(predicted) == 2
     assert piped == [[{**e, "entity_group": e["label"], "word": e["text"]} for e in predicted], []]
     assert tokens == ["ada", "left"]
-    assert found(refitted) == [("aspirin", "drug")]
+    assert found(refitted) == found(handled) == [("aspirin", "drug")]
 
 
 def test_the_auto_class_and_the_pipeline_use_the_installed_package(tagger, saved):
@@ -123,6 +126,7 @@ def test_a_kill_between_any_two_moves_leaves_what_was_there(tmp_path, monkeypatc
     for snapshot in snapshots:
         saving.undo_interrupted_save(snapshot)
         shutil.rmtree(snapshot / ".psdc-incoming")
+        (snapshot / ".psdc-lock").unlink(missing_ok=True)
         assert contents(snapshot) == before
 
 
@@ -159,6 +163,26 @@ def test_a_damaged_folder_is_refused_by_name(folder, damage, cause):
     damage(folder)
     with pytest.raises(InputError, match=f"copy.*{cause}"):
         PSDCForFewShotNER.from_pretrained(folder)
+
+
+def test_an_encoder_without_its_tokenizer_is_refused(encoders, tmp_path):
+    shutil.copytree(encoders(), tmp_path / "bare", ignore=shutil.ignore_patterns("tokenizer*"))
+    with pytest.raises(InputError, match="no tokenizer files"):
+        PSDCForFewShotNER.from_encoder(tmp_path / "bare")
+
+
+@pytest.mark.parametrize(
+    "settings, cause",
+    [
+        ({"beta": 7}, "0..1"),
+        ({"betta": 0.7}, "no setting betta"),
+        ({"context_view": "false"}, "type bool"),
+        ({"shared_encoder": False}, "cannot change"),
+    ],
+)
+def test_settings_given_to_a_checkpoint_are_checked(saved, settings, cause):
+    with pytest.raises(InputError, match=cause):
+        load_method(saved, **settings)
 
 
 def test_an_encoder_that_cannot_be_fetched_is_explained(tmp_path):

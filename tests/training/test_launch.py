@@ -1,7 +1,5 @@
 import json
-import os
 import runpy
-import socket
 import subprocess
 import sys
 
@@ -12,6 +10,7 @@ from safetensors.torch import load_file
 from hf_psdc import PSDCForFewShotNER, PSDCTrainer, PSDCTrainingArguments, load_method, read_episodes, write_examples
 from hf_psdc.formats.episodes import write_episodes
 from hf_psdc.training.sampler import EpisodeSampler
+from tests.processes import launch_two
 from tests.shared_data import ROOT
 from tests.stand_in_hub import stand_in_hub
 from tests.tiny import SUPPORT, corpus, same_weights
@@ -27,27 +26,22 @@ def files(tmp_path):
 
 
 def test_two_processes_end_with_equal_weights_and_evaluate_as_one_does(encoders, files, tmp_path):
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
     out = tmp_path / "out"
-    launch = f"--multi_gpu --num_processes 2 --num_machines 1 --mixed_precision bf16 --dynamo_backend no --main_process_ip 127.0.0.1 --main_process_port {port}"  # noqa: E501
     options = (
-        "--use_cpu --n_way 2 --max_steps 14 --supervised_steps 8 --inner_steps 1 --learning_rate 1e-2 "
-        "--per_device_train_batch_size 2 --gradient_accumulation_steps 2 --logging_steps 7"
+        "--use_cpu --n_way 2 --max_steps 14 --supervised_steps 8 --inner_steps 1 --logging_steps 7 "
+        "--learning_rate 1e-2 --head_learning_rate 0.2 --per_device_train_batch_size 2 --gradient_accumulation_steps 2"
     )
     command = [
-        sys.executable,
-        "-m",
-        "accelerate.commands.launch",
-        *launch.split(),
         ROOT / "tests/training/two_ranks.py",
+        SCRIPT,
+        *options.split(),
+        "--encoder",
+        encoders(),
+        "--output_dir",
+        out,
     ]
-    command += [SCRIPT, *options.split(), "--encoder", encoders(), "--output_dir", out]
     command += ["--train_file", files[0], "--eval_file", files[1], "--settings", '{"tuning_steps": 2}']
-    env = {**os.environ, "GLOO_SOCKET_IFNAME": "lo0" if sys.platform == "darwin" else "lo"}
-    done = subprocess.run(command, env=env, capture_output=True, text=True, timeout=600, check=False)
-    assert done.returncode == 0, done.stderr
+    done = launch_two(*command, precision="bf16")
     assert "world size: 2" in done.stderr
     assert json.loads((out / "rank-1.json").read_text()) == "bf16"
     model = PSDCForFewShotNER.from_pretrained(out)
@@ -72,6 +66,19 @@ def test_every_shipped_config_trains_from_fixed_episodes(encoders, files, tmp_pa
     assert trained.shared_encoder == (not config.stem.startswith("paper"))
 
 
+def test_the_same_command_again_changes_nothing_and_another_is_refused(encoders, files, tmp_path, monkeypatch):
+    def train(*options):
+        paths = ["--encoder", encoders(), "--output_dir", tmp_path / "out", "--train_file", files[1]]
+        fixed = "--max_steps 2 --per_device_train_batch_size 1 --use_cpu --lr_scheduler_type constant"
+        monkeypatch.setattr(sys, "argv", ["run_episodic.py", *fixed.split(), *map(str, paths), *options])
+        runpy.run_path(str(SCRIPT), run_name="__main__")
+        return load_method(tmp_path / "out")
+
+    assert same_weights(train(), train())
+    with pytest.raises(SystemExit, match="a run with other settings"):
+        train("--learning_rate", "0.01")
+
+
 @pytest.mark.parametrize("name, processes", [("one_gpu", 1), ("multi_gpu", 4), ("multi_node", 16)])
 def test_accelerate_reads_the_launch_configs(name, processes):
     assert load_config_from_file(str(ROOT / f"trainer_examples/launch/{name}.yaml")).num_processes == processes
@@ -82,7 +89,8 @@ def test_a_pushed_model_and_a_pushed_trainer_load_by_id_without_the_package(tagg
 from hf_psdc import PSDCForFewShotNER, PSDCTrainer, PSDCTrainingArguments
 model, support = PSDCForFewShotNER.from_pretrained({str(saved)!r}), {SUPPORT!r}
 model.push_to_hub("me/tagger")
-args = PSDCTrainingArguments("out", max_steps=2, save_steps=1, push_to_hub=True, hub_model_id="me/trained", use_cpu=True)
+args = PSDCTrainingArguments("out", max_steps=2, save_steps=1, push_to_hub=True, hub_model_id="me/trained")
+args.hub_token = "hf_secret"
 trainer = PSDCTrainer(model, args, train_dataset=[dict(support=support, query=support)])
 trainer.train()
 trainer.push_to_hub(license="mit", dataset_tags="me/data")
@@ -94,4 +102,7 @@ trainer.push_to_hub(license="mit", dataset_tags="me/data")
         snippets = [card.split("```python\n")[1].split("```")[0] for card in cards]
         printed = hub.run_without_package(f"{snippets[1]}{snippets[0]}print(model.predict({SUPPORT[0]['text']!r}))")
     assert printed.splitlines()[-1] == str(tagger.predict(SUPPORT[0]["text"]))
+    assert not any(
+        b"hf_secret" in content or name.endswith(".bin") for name, content in hub.repos["models", "me/trained"].items()
+    )
     assert "license: mit" in cards[1] and "- me/data" in cards[1]

@@ -1,5 +1,6 @@
 import copy
 
+import datasets
 import pytest
 import torch
 from huggingface_hub import ModelCard
@@ -13,6 +14,7 @@ from hf_psdc import (
     PSDCTrainingArguments,
     last_checkpoint,
 )
+from hf_psdc.formats.tags import words_and_tags
 from tests.tiny import corpus, same_weights, weights_of
 
 EPISODES = EpisodeSampler(corpus(), 2, 1, count=40)
@@ -20,7 +22,7 @@ HELD_OUT = EpisodeSampler(corpus(), 2, 1, count=6, seed=1)
 MODES = {
     "plain": {},
     "maml": {"inner_steps": 1},
-    "warm-up and lora": {"supervised_steps": 3, "lora_rank": 2, "head_learning_rate": 0.02},
+    "warm-up and lora": {"supervised_steps": 3, "lora_rank": 2},
 }
 
 
@@ -47,7 +49,7 @@ def test_the_defaults_are_the_papers(tmp_path):
 def test_training_learns_logs_each_part_and_leaves_a_plain_model(new_model, tmp_path, mode):
     model = new_model()
     names, embeddings = set(model.state_dict()), weights_of(model.encoder.embeddings)
-    trainer = trainer_for(model, tmp_path, max_steps=40, logging_steps=20, **MODES[mode])
+    trainer = trainer_for(model, tmp_path, max_steps=40, logging_steps=20, head_learning_rate=0.1, **MODES[mode])
     before = trainer.evaluate()
     trainer.train()
     after = trainer.evaluate()
@@ -119,6 +121,44 @@ def test_the_best_checkpoint_is_loaded_at_the_end(new_model, tmp_path, lora_rank
     trainer.train()
     first, last = (PSDCForFewShotNER.from_pretrained(tmp_path / f"checkpoint-{step}") for step in (2, 4))
     assert same_weights(model, first) and not same_weights(model, last)
+
+
+def test_a_dataset_of_tokens_and_tags_serves_the_trainer_and_fit(new_model, tmp_path):
+    rows = datasets.Dataset.from_list(
+        [dict(zip(("tokens", "ner_tags"), words_and_tags(e), strict=True)) for e in corpus()]
+    )
+    args = PSDCTrainingArguments(str(tmp_path), max_steps=1, per_device_train_batch_size=1, n_way=2, use_cpu=True)
+    trainer = PSDCTrainer(model_init=lambda: new_model(), args=args, train_dataset=rows)
+    trainer.train()
+    assert not same_weights(trainer.model, new_model())
+    assert trainer.model.fit(rows, steps=0).config.types == ["animal", "city", "drug", "person"]
+
+
+def test_each_corpus_trains_its_own_detector_head(new_model, tmp_path):
+    model = new_model(detector_heads=3, warmup_masking=0.5)
+    before = model.detector.weight.detach().clone()
+    args = PSDCTrainingArguments(
+        str(tmp_path), max_steps=2, supervised_steps=2, per_device_train_batch_size=4, weight_decay=0
+    )
+    corpora, weights = dict.fromkeys("abc", corpus()), {"a": 1, "b": 0, "c": 1}
+    PSDCTrainer(model, args, supervised_dataset=corpora, supervised_weights=weights).train()
+    assert (model.detector.weight.cpu() != before).view(3, -1).any(1).tolist() == [True, False, True]
+
+
+def test_evaluation_under_lora_equals_that_of_the_merged_model(new_model, tmp_path):
+    model = new_model(tuning_learning_rate=1e-2)
+    trainer = trainer_for(model, tmp_path, lora_rank=2, eval_strategy="steps", eval_steps=4)
+    trainer.compute_metrics = lambda output: {
+        "scores": sum(e["score"] for q in output.predictions for t in q for e in t)
+    }
+    trainer.train()
+    during = next(entry["eval_scores"] for entry in trainer.state.log_history if "eval_scores" in entry)
+    assert during > 0 and trainer.evaluate()["eval_scores"] == pytest.approx(during, abs=0.01)
+
+
+def test_the_best_model_is_picked_by_f1_by_default(tmp_path):
+    args = PSDCTrainingArguments(str(tmp_path), load_best_model_at_end=True, eval_strategy="steps")
+    assert (args.metric_for_best_model, args.greater_is_better) == ("f1", True)
 
 
 def test_impossible_settings_are_refused(tmp_path):

@@ -41,7 +41,7 @@ def pack(source: Path, folder: Path, rank: int, encoder: str | None = None) -> N
     folder.mkdir(parents=True, exist_ok=True)
     save_file(changes(trained, bare, rank), folder / WEIGHTS)
     settings = {**config.settings(), "provenance": config.provenance}
-    starter = {"encoder": encoder, "fingerprint": fingerprint(bare.encoder), "settings": settings}
+    starter = {"encoder": encoder, "fingerprint": fingerprint(bare.encoder.parameters()), "settings": settings}
     (folder / SETTINGS).write_text(json.dumps(starter, indent=2) + "\n", encoding="utf-8")
 
 

@@ -62,7 +62,7 @@ def _key(example: Example) -> str:
 
 
 def _without_articles(example: Example) -> Example:
-    """Few-NERD has a leading "the" inside some spans and outside others. One rule is easier to learn, and to unlearn."""
+    """Few-NERD has a leading "the" inside some spans and outside others. One rule is easier to learn."""
     for entity in example["entities"]:
         if example["text"].startswith("the ", entity["start"], entity["end"]):
             entity["start"] += 4

@@ -1,0 +1,59 @@
+"""`nlp.add_pipe("hf_psdc", config={"model": ...})`. spaCy imports this at every start, so the model loads later."""
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from spacy.language import Language
+from spacy.tokens import Doc, Span
+from spacy.util import filter_spans, minibatch
+
+from ..methods import load_method
+
+
+class EntityTagger:
+    """Fills `doc.ents`, widening entities to spaCy's tokens. Earlier entities stay unless one of ours overlaps them."""
+
+    def __init__(self, source: str, device: str, threshold: float) -> None:
+        self.source, self.device, self.threshold = source, device, threshold
+        if not Span.has_extension("score"):
+            Span.set_extension("score", default=None)
+
+    @cached_property
+    def model(self) -> Any:
+        return load_method(self.source).to(self.device)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(self.model.config.types)
+
+    def __call__(self, doc: Doc) -> Doc:
+        return next(self.pipe([doc]))
+
+    def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
+        for batch in minibatch(docs, batch_size):
+            tagged = self.model.predict([doc.text for doc in batch], threshold=self.threshold)
+            for doc, entities in zip(batch, tagged, strict=True):
+                spans = []
+                for entity in entities:
+                    spans.append(
+                        doc.char_span(entity["start"], entity["end"], entity["label"], alignment_mode="expand")
+                    )
+                    spans[-1]._.score = entity["score"]
+                ours = filter_spans(spans)
+                taken = {token.i for span in ours for token in span}
+                doc.ents = [*ours, *(span for span in doc.ents if taken.isdisjoint(range(span.start, span.end)))]
+                yield doc
+
+    def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
+        self.model.save_pretrained(path)
+
+    def from_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> "EntityTagger":
+        self.model = load_method(Path(path)).to(self.device)
+        return self
+
+
+@Language.factory("hf_psdc", assigns=["doc.ents"], default_config={"device": "cpu", "threshold": 0.0})
+def make_tagger(nlp: Language, name: str, model: str, device: str, threshold: float) -> EntityTagger:
+    return EntityTagger(model, device, threshold)
