@@ -21,7 +21,7 @@ def fit(
         list[str], typer.Argument(metavar="EXAMPLES...", help="Labelled examples: files, folders or Hub datasets.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to save the model in.")],
-    base: Base = "FacebookAI/roberta-base",
+    base: Base = "base",
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="The same seed gives the same model.")] = 0,
     steps: Annotated[
         int | None, typer.Option(min=0, help="Tuning steps; 0 for none. By default they grow with the examples.")

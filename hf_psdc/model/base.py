@@ -135,7 +135,7 @@ class FewShotTagger(PreTrainedModel):
             yield self
 
     @overload
-    def predict(self, texts: str, **options: Any) -> list[PredictedEntity]: ...  # type: ignore[overload-overlap]
+    def predict(self, texts: str, **options: Any) -> list[PredictedEntity]: ...
     @overload
     def predict(self, texts: Iterable[Any], **options: Any) -> list[list[PredictedEntity]]: ...
     def predict(self, texts: Any, **options: Any) -> Any:

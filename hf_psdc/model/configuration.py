@@ -92,6 +92,7 @@ class PSDCConfig(FewShotConfig):
         similarity: "cosine"; "layer_norm", the inner product of layer-normed vectors over their width; or "dot".
         logit_scale: What similarities are multiplied by to give logits.
         beta: The share of the class-specific view when the views are blended (Eq. 9).
+        names_as_examples: Count each type's name as one more mention of it in the prototypes. The paper does not.
         rejection_threshold: A span whose best blended logit is under this has none of the types. None keeps all.
         detector_weight: The weight of the detector's loss.
         max_loss_weight: The weight, within the detector's loss, of each sentence's worst piece.
@@ -130,6 +131,7 @@ class PSDCConfig(FewShotConfig):
     similarity: str = "cosine"
     logit_scale: float = 10.0
     beta: float = 0.9
+    names_as_examples: bool = False
     rejection_threshold: float | None = 2.5
     detector_weight: float = 1.0
     max_loss_weight: float = 0.0

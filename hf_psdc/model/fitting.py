@@ -1,8 +1,9 @@
 """`fit`: tune a detector head and a low-rank change to the encoder on a few examples, then build the prototypes."""
 
 import random
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any, NamedTuple
@@ -14,10 +15,10 @@ from torch.optim.lr_scheduler import LambdaLR
 from tqdm.auto import tqdm
 
 from .adapter import Adapter, linear_layers
-from .augmenting import MentionSwapper, batches
 from .base import reader
 from .decoding import OUTSIDE, TAG_COUNTS
 from .episodes import pack_episode
+from .examples import Example
 from .losses import mean_cross_entropy
 from .masking import Mention, Passage, owned_mentions, view_of
 from .probing import start_detector
@@ -37,7 +38,6 @@ class FitSettings:
     head_learning_rate: float = 1e-3
     batch_pieces: int = 128
     typing_weight: float = 0.3
-    swap_rate: float = 0.0
     probe_penalty: float = 1.0
 
 
@@ -48,7 +48,7 @@ class Fitted(nn.Module):
         super().__init__()
         width = config.encoder_config.hidden_size
         self.detector = nn.Linear(width, TAG_COUNTS[config.tagging_scheme])
-        self.adapters = nn.ModuleList(Adapter(linear_layers(encoder), rank) for encoder in encoders)
+        self.adapters: Any = nn.ModuleList(Adapter(linear_layers(encoder), rank) for encoder in encoders)
         self.prototypes: Tensor
         self.register_buffer("prototypes", torch.zeros(len(config.views), type_count, width))
 
@@ -63,6 +63,12 @@ def default_steps(passages: Sequence[Passage], settings: FitSettings) -> int:
     """More examples get more steps, but fewer passes over them."""
     batches = sum(len(passage.ids) for passage in passages) / settings.batch_pieces
     return round(min(2000, max(30, 18 * batches**0.5, 2 * batches)))
+
+
+def name_as_example(name: str) -> Example:
+    """A type's name as a text that is one mention of it: "job_title" and "JobTitle" give "job title"."""
+    text = re.sub(r"[-_/]|(?<=[a-z])(?=[A-Z])", " ", name).lower()
+    return {"text": text, "entities": [{"start": 0, "end": len(text), "label": name}]}
 
 
 def sample_mentions(passages: Sequence[Passage]) -> list[tuple[int, Mention]]:
@@ -99,6 +105,17 @@ def masked_prototypes(model: Any, encoder: Encode, passages: Sequence[Passage], 
     labels = torch.tensor([types.index(mention.label) for _, mention in mentions], device=model.device)
     vectors = view_vectors(model, encoder, passages, mentions)
     return torch.stack([build_prototypes(view, labels, len(types), model.config) for view in vectors])
+
+
+def _batches(passages: Sequence[Passage], pieces: int, rng: random.Random) -> Iterator[list[Passage]]:
+    """Endless shuffled batches of about `pieces` pieces, none larger than the passages themselves."""
+    batch: list[Passage] = []
+    while True:
+        for passage in rng.sample(passages, len(passages)):
+            batch.append(passage)
+            if sum(len(member.ids) for member in batch) >= pieces or len(batch) == len(passages):
+                yield batch
+                batch = []
 
 
 class _Reading(NamedTuple):
@@ -138,10 +155,9 @@ class Tuner:
         scaler = torch.amp.GradScaler(model.device.type, init_scale=256.0, enabled=model.dtype == torch.float16)
         for twin in self.twins:
             twin.train()
-        swap = MentionSwapper(passages, settings.swap_rate, model.config.tagging_scheme, model.window_width, rng)
-        stream = islice(batches(passages, settings.batch_pieces, rng), steps)
+        stream = islice(_batches(passages, settings.batch_pieces, rng), steps)
         for batch in tqdm(stream, "Fitting", steps, unit="step", disable=None if progress else True, leave=False):
-            scaler.scale(self._loss([swap(passage) for passage in batch])).backward()
+            scaler.scale(self._loss(batch)).backward()
             scaler.unscale_(optimizer)
             nn.utils.clip_grad_norm_([*self.fitted.parameters(), self.classes], 1.0)
             scaler.step(optimizer)

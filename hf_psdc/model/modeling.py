@@ -21,7 +21,7 @@ from .configuration import PSDCConfig, check_names
 from .decoding import TAG_COUNTS, decode
 from .episodes import pack_episode, typing_losses
 from .examples import Episode, Example, InputError, check_examples, types_of
-from .fitting import FitSettings, Fitted, Tuner, default_steps, masked_prototypes, side_by_side
+from .fitting import FitSettings, Fitted, Tuner, default_steps, masked_prototypes, name_as_example, side_by_side
 from .handler import EndpointHandler  # noqa: F401 - transformers copies only the files that this one imports.
 from .loading import build_encoder, from_package
 from .losses import detector_loss, mean_cross_entropy
@@ -145,6 +145,8 @@ class PSDCForFewShotNER(FewShotTagger):
         """Build the prototypes, and only then replace what the model knew."""
         fitted.requires_grad_(False).to(self.dtype)
         encoders = self._merge(fitted)
+        if self.config.names_as_examples:
+            passages = self._passages(map(name_as_example, types)) + passages
         fitted.prototypes = masked_prototypes(self, reader(encoders[-1]), passages, types).to(self.dtype)
         self.fitted, self.config.types, self.config.fit_state = fitted, types, state
         self._merged, self._other_encoder = (self._merge_key(), encoders), None

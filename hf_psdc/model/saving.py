@@ -109,6 +109,9 @@ def _swap(folder: Path, incoming: Path) -> None:
     _refuse_foreign(folder, new)
     _write_manifest(incoming / MANIFEST, {name: _digest(incoming / name) if name == CARD else None for name in new})
     for name in new:
+        shutil.copymode(
+            incoming / MANIFEST, incoming / name
+        )  # safetensors writes files that only their owner can read.
         with (incoming / name).open("rb+") as file:
             os.fsync(file.fileno())
 

@@ -82,7 +82,10 @@ def _write_graphs(model: PSDCForFewShotNER, exact: Path, quantised: Path) -> Non
     )
     options = FusionOptions("bert")
     options.enable_embed_layer_norm = False
-    graph = optimize_by_fusion(program.model_proto, "bert", optimization_options=options).model
+    fused = optimize_by_fusion(program.model_proto, "bert", optimization_options=options)
+    fused.topological_sort()
+    graph = fused.model
+    graph.opset_import.append(onnx.helper.make_opsetid("com.microsoft", 1))
     del graph.graph.value_info[:]
     onnx.helper.set_model_props(graph, {FIT_KEY: model.fit_digest()})
     onnx.save(graph, exact)

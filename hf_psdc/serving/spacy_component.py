@@ -21,19 +21,20 @@ class EntityTagger:
             Span.set_extension("score", default=None)
 
     @cached_property
-    def model(self) -> Any:
+    def tagger(self) -> Any:
         return load_method(self.source).to(self.device)
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return tuple(self.model.config.types)
+        # `spacy.load` asks before `from_disk`, when the folder in the config may be long gone.
+        return tuple(self.tagger.config.types) if "tagger" in vars(self) else ()
 
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], batch_size: int = 256) -> Iterator[Doc]:
         for batch in minibatch(docs, batch_size):
-            tagged = self.model.predict([doc.text for doc in batch], threshold=self.threshold)
+            tagged = self.tagger.predict([doc.text for doc in batch], threshold=self.threshold)
             for doc, entities in zip(batch, tagged, strict=True):
                 spans = []
                 for entity in entities:
@@ -47,10 +48,10 @@ class EntityTagger:
                 yield doc
 
     def to_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> None:
-        self.model.save_pretrained(path)
+        self.tagger.save_pretrained(path)
 
     def from_disk(self, path: str | Path, exclude: Iterable[str] = ()) -> "EntityTagger":
-        self.model = load_method(Path(path)).to(self.device)
+        self.tagger = load_method(Path(path)).to(self.device)
         return self
 
 

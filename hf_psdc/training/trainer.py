@@ -49,6 +49,9 @@ class PSDCTrainer(Trainer):
     """
 
     args: PSDCTrainingArguments
+    train_dataset: Any
+    optimizer: Any
+    control: Any
 
     def __init__(
         self,

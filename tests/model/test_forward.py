@@ -53,6 +53,14 @@ def test_training_and_tagging_score_spans_alike(new_model):
     assert sum(model.type_spans(QUERY), []) == [["city", "person"][best] for best in logits.argmax(1)]
 
 
+def test_a_types_name_can_count_as_one_more_mention(new_model):
+    example = {"text": "We saw Al", "entities": [{"start": 7, "end": 9, "label": "OldHorse"}]}
+    named, plain = new_model(names_as_examples=True), new_model()
+    named.set_support([example])
+    plain.set_support([marked("[old horse](OldHorse)"), example])
+    torch.testing.assert_close(named.fitted.prototypes, plain.fitted.prototypes)
+
+
 def test_entities_of_other_types_teach_rejection(new_model):
     output = new_model(rejection_threshold=10.0, context_view=False)(support=SUPPORT, query=DRUGS)
     expected = -torch.nn.functional.pad(output.logits, (0, 1), value=10.0).log_softmax(1)[:, 2].mean()

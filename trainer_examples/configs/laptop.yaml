@@ -5,6 +5,8 @@ settings:
   warmup_masking: 0.05
   max_loss_weight: 0.3
   rejection_threshold: 3.0
+  names_as_examples: true
+  tuning_learning_rate: 5.0e-5
 skip_unlabelled_names: true
 realistic: true
 n_way: 5
