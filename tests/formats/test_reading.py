@@ -82,7 +82,7 @@ def test_spacy_binary_files_are_read(tmp_path):
 
 def test_spacy_binary_files_name_the_extra_they_need(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "spacy.tokens", None)
-    with pytest.raises(InputError, match=r"hf-psdc\[spacy\]"):
+    with pytest.raises(InputError, match="extra `spacy`"):
         read(tmp_path, b"\x78\x9c")
 
 
