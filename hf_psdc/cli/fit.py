@@ -39,6 +39,9 @@ def fit(
     card_examples: Annotated[
         bool, typer.Option("--card-examples", help="Quote five of the examples in the model card.")
     ] = False,
+    keep_examples: Annotated[
+        bool, typer.Option("--keep-examples", help="Store the examples' text in the model, for `explain` to show.")
+    ] = False,
 ) -> None:
     """Learn entity types from a few labelled examples, and save the tagger."""
     check_destination(out)
@@ -55,7 +58,7 @@ def fit(
     if not hasattr(model, "fit"):
         raise InputError(f"{base} is a {model.config.model_type} model, and only PSDC models can be fitted")
     started = time.monotonic()
-    model.fit(labelled, seed=seed, steps=steps, summary=False)
+    model.fit(labelled, seed=seed, steps=steps, summary=False, keep_examples=keep_examples)
     _summarise(model.config.fit_state, len(labelled), time.monotonic() - started)
     model.save_pretrained(out, card_examples=[e for e in labelled if e["entities"]][:5] if card_examples else ())
     say(f"Saved to {out}")

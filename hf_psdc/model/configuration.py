@@ -94,6 +94,11 @@ class PSDCConfig(FewShotConfig):
         beta: The share of the class-specific view when the views are blended (Eq. 9).
         names_as_examples: Count each type's name as one more mention of it in the prototypes. The paper does not.
         rejection_threshold: A span whose best blended logit is under this has none of the types. None keeps all.
+        rejection_margin: When tagging, replace that threshold by one for each type: the cosine that the type's
+            examples have with each other, less this margin.
+        guidance: When tagging, add this share of a piece's logit over the threshold to the detector's entity tags.
+        ridge: When tagging, choose among the types by ridge regression on the mentions, with this penalty, and not
+            by the nearest prototype.
         detector_weight: The weight of the detector's loss.
         max_loss_weight: The weight, within the detector's loss, of each sentence's worst piece.
         classification_weight: The weight of each view's cross-entropy (Eq. 4).
@@ -133,6 +138,9 @@ class PSDCConfig(FewShotConfig):
     beta: float = 0.9
     names_as_examples: bool = False
     rejection_threshold: float | None = 2.5
+    rejection_margin: float | None = None
+    guidance: float = 0.0
+    ridge: float | None = None
     detector_weight: float = 1.0
     max_loss_weight: float = 0.0
     classification_weight: float = 1.0
@@ -152,8 +160,13 @@ class PSDCConfig(FewShotConfig):
             raise InputError("class_specific_view and context_view are both off: prototypes need one of them")
         if not 0 <= self.beta <= 1:
             raise InputError(f"beta must lie in 0..1, not {self.beta}")
-        if self.temperature <= 0:
-            raise InputError(f"temperature must be above 0, not {self.temperature}")
+        for name in ("temperature", "ridge"):
+            if (value := getattr(self, name)) is not None and value <= 0:
+                raise InputError(f"{name} must be above 0, not {value}")
+        if self.similarity != "cosine" and (self.rejection_margin, self.ridge) != (None, None):
+            raise InputError("rejection_margin and ridge work on cosines, so they need similarity='cosine'")
+        if self.guidance and self.rejection_margin is None and self.rejection_threshold is None:
+            raise InputError("guidance needs a rejection_threshold or a rejection_margin")
 
     @property
     def views(self) -> dict[str, float]:

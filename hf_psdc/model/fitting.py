@@ -21,6 +21,7 @@ from .episodes import pack_episode
 from .examples import Example
 from .losses import mean_cross_entropy
 from .masking import Mention, Passage, owned_mentions, view_of
+from .matching import find_separators, likeness
 from .probing import start_detector
 from .prototypes import as_bags, build_prototypes, pool, type_logits, with_rejection
 from .windows import Encode, Rows
@@ -38,7 +39,7 @@ class FitSettings:
     head_learning_rate: float = 1e-3
     batch_pieces: int = 128
     typing_weight: float = 0.3
-    probe_penalty: float = 1.0
+    probe_penalty: float = 0.2
 
 
 class Fitted(nn.Module):
@@ -49,8 +50,17 @@ class Fitted(nn.Module):
         width = config.encoder_config.hidden_size
         self.detector = nn.Linear(width, TAG_COUNTS[config.tagging_scheme])
         self.adapters: Any = nn.ModuleList(Adapter(linear_layers(encoder), rank) for encoder in encoders)
-        self.prototypes: Tensor
-        self.register_buffer("prototypes", torch.zeros(len(config.views), type_count, width))
+        self.prototypes: Tensor = nn.Buffer(torch.zeros(len(config.views), type_count, width))
+        self.separators: Tensor = nn.Buffer(torch.zeros_like(self.prototypes))
+        self.likeness: Tensor = nn.Buffer(torch.zeros(type_count))
+
+
+class LastTuning(NamedTuple):
+    """What every `refresh` starts from. Tuning draws the labelled mentions together, so their likeness is kept too."""
+
+    encoder: Encode
+    detector: nn.Linear
+    likeness: dict[str, float]
 
 
 def side_by_side(encoders: Sequence[nn.Module]) -> Encode:
@@ -99,12 +109,18 @@ def view_vectors(
     return torch.cat(vectors, 1)
 
 
-def masked_prototypes(model: Any, encoder: Encode, passages: Sequence[Passage], types: list[str]) -> Tensor:
-    """Views by types by width."""
-    mentions = sample_mentions(passages)
+def set_prototypes(model: Any, fitted: Fitted, encoder: Encode, passages: list[Passage], types: list[str]) -> Tensor:
+    """Give `fitted` its prototypes and separators. Returns each type's likeness in the first view."""
+    config = model.config
+    names = model._passages(map(name_as_example, types)) if config.names_as_examples else []
+    mentions = sample_mentions(names + passages)
     labels = torch.tensor([types.index(mention.label) for _, mention in mentions], device=model.device)
-    vectors = view_vectors(model, encoder, passages, mentions)
-    return torch.stack([build_prototypes(view, labels, len(types), model.config) for view in vectors])
+    vectors = view_vectors(model, encoder, names + passages, mentions)[..., -fitted.prototypes.shape[-1] :]
+    for number, view in enumerate(vectors):
+        fitted.prototypes[number] = build_prototypes(view, labels, len(types), config)
+        if config.ridge is not None:
+            fitted.separators[number] = find_separators(view.cpu(), labels.cpu(), len(types), config.ridge)
+    return likeness(vectors[0, len(names) :], labels[len(names) :], len(types))
 
 
 def _batches(passages: Sequence[Passage], pieces: int, rng: random.Random) -> Iterator[list[Passage]]:
@@ -132,16 +148,16 @@ class Tuner:
 
     def __init__(self, model: Any, fitted: Fitted, types: list[str], settings: FitSettings) -> None:
         self.model, self.fitted, self.types, self.settings = model, fitted, types, settings
-        self.twins = [adapter.attached(base) for adapter, base in zip(fitted.adapters, model.encoders, strict=True)]
         self.classes = torch.empty(0)
 
-    def start(self, passages: Sequence[Passage]) -> None:
-        """Set the class vectors and the detector's head from one pass of the untuned encoder."""
+    def start(self, passages: Sequence[Passage], encode: Encode, head: nn.Linear) -> None:
+        """Set the class vectors, the types' likeness and the detector's head from one pass of `encode`."""
         chosen = sorted({index for index, _ in sample_mentions(passages)} | set(range(min(32, len(passages)))))
         with torch.no_grad():
-            pieces, tags, spans, labels = self._read([passages[index] for index in chosen])
+            pieces, tags, spans, labels = self._read([passages[index] for index in chosen], encode, head)
         self.classes = build_prototypes(spans, labels, len(self.types), self.model.config).requires_grad_()
-        start_detector(self.fitted.detector, self.model.detector, pieces, tags, self.settings.probe_penalty)
+        self.fitted.likeness.copy_(likeness(spans, labels, len(self.types)))
+        start_detector(self.fitted.detector, head, pieces, tags, self.settings.probe_penalty)
 
     def tune(self, passages: Sequence[Passage], steps: int, rng: random.Random, progress: bool) -> None:
         model, settings = self.model, self.settings
@@ -153,11 +169,11 @@ class Tuner:
         warm = max(1, steps // 10)
         schedule = LambdaLR(optimizer, lambda step: min((step + 1) / warm, 1.1 - step / steps))
         scaler = torch.amp.GradScaler(model.device.type, init_scale=256.0, enabled=model.dtype == torch.float16)
-        for twin in self.twins:
-            twin.train()
+        pairs = zip(self.fitted.adapters, model.encoders, strict=True)
+        encode = side_by_side([adapter.attached(base).train() for adapter, base in pairs])
         stream = islice(_batches(passages, settings.batch_pieces, rng), steps)
         for batch in tqdm(stream, "Fitting", steps, unit="step", disable=None if progress else True, leave=False):
-            scaler.scale(self._loss(batch)).backward()
+            scaler.scale(self._loss(batch, encode)).backward()
             scaler.unscale_(optimizer)
             nn.utils.clip_grad_norm_([*self.fitted.parameters(), self.classes], 1.0)
             scaler.step(optimizer)
@@ -165,24 +181,23 @@ class Tuner:
             schedule.step()
             optimizer.zero_grad()
 
-    def _loss(self, batch: Sequence[Passage]) -> Tensor:
+    def _loss(self, batch: Sequence[Passage], encode: Encode) -> Tensor:
         config = self.model.config
-        pieces, tags, spans, labels = self._read(batch)
+        pieces, tags, spans, labels = self._read(batch, encode, self.fitted.detector)
         logits = type_logits(spans, functional.normalize(self.classes, dim=-1), config)
         typing = mean_cross_entropy(with_rejection(logits, config.rejection_threshold), labels)
         return mean_cross_entropy(self.fitted.detector(pieces), tags) + self.settings.typing_weight * typing
 
-    def _read(self, batch: Sequence[Passage]) -> _Reading:
+    def _read(self, batch: Sequence[Passage], encode: Encode, head: nn.Linear) -> _Reading:
         model, width = self.model, self.fitted.detector.in_features
         episode = model._on_device(pack_episode(batch, [], self.types, model.splitter, model.config, views=False))
-        hidden = model.encode(side_by_side(self.twins), episode["input_ids"], episode["lengths"])
+        hidden = model.encode(encode, episode["input_ids"], episode["lengths"])
         labels, tags, (places, owners) = episode["span_types"], episode["tags"], episode["tag_places"]
         spans = pool(hidden[:, -width:], episode["spans"], len(labels))
         pieces = hidden.index_select(0, places)
         if any(passage.types is not None for passage in batch):
             started = len(self.classes) > 0
             classes = self.classes if started else build_prototypes(spans, labels, len(self.types), model.config)
-            head = self.fitted.detector if started else model.detector
             known = (tags != OUTSIDE) | ~self._may_be_unlabelled(batch, pieces, owners, classes, head)
             pieces, tags = pieces[known], tags[known]
         return _Reading(pieces[:, :width], tags, spans, labels)

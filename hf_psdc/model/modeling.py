@@ -7,6 +7,7 @@ import sys
 import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
+from statistics import mean
 from typing import Any
 
 import numpy as np
@@ -16,26 +17,32 @@ from torch.nn import functional
 from transformers import AutoConfig, AutoModel
 from transformers.pipelines import PIPELINE_REGISTRY
 
+from .adapter import frozen_twin
 from .base import EpisodeOutput, FewShotTagger, reader
+from .caching import RowCache
 from .configuration import PSDCConfig, check_names
-from .decoding import TAG_COUNTS, decode
+from .decoding import OUTSIDE, TAG_COUNTS, decode
 from .episodes import pack_episode, typing_losses
 from .examples import Episode, Example, InputError, check_examples, types_of
-from .fitting import FitSettings, Fitted, Tuner, default_steps, masked_prototypes, name_as_example, side_by_side
+from .explaining import Explainer, entity_vectors, worth_showing
+from .fitting import FitSettings, Fitted, LastTuning, Tuner, default_steps, set_prototypes, side_by_side
 from .handler import EndpointHandler  # noqa: F401 - transformers copies only the files that this one imports.
 from .loading import build_encoder, from_package
 from .losses import detector_loss, mean_cross_entropy
 from .masking import Passage, sometimes_masked, to_passages
+from .matching import choice_logits, closeness
 from .pieces import BETWEEN_WORDS, INSIDE_WORD
 from .pipeline import FewShotNERPipeline
-from .prototypes import as_bags, blend, pool, type_logits, with_rejection
+from .prototypes import pool, pool_ranges
 from .review import review_examples
+from .saving import model_code
 from .starter import fingerprint, load_starter
 from .tagging import Block, Found
 from .tuning import seeded
 from .windows import Encode
 
 _MERGING = threading.Lock()
+_REFRESH_MEGABYTES = 512
 
 
 class PSDCForFewShotNER(FewShotTagger):
@@ -59,7 +66,9 @@ class PSDCForFewShotNER(FewShotTagger):
             self.fitted = Fitted(config, self.encoders, len(config.types), config.fit_state.get("rank", 0))
         self._merged: tuple[object, list[nn.Module]] | None = None
         self._other_encoder: Encode | None = None
-        self.register_load_state_dict_post_hook(_forget_merged)
+        self._last_tuning: LastTuning | None = None
+        self._explainer: Explainer | None = None
+        self.register_load_state_dict_post_hook(_forget_derived)
         self.post_init()
 
     @classmethod
@@ -88,6 +97,7 @@ class PSDCForFewShotNER(FewShotTagger):
         steps: int | None = None,
         progress: bool = True,
         summary: bool = True,
+        keep_examples: bool = False,
         **settings: Any,
     ) -> "PSDCForFewShotNER":
         """Learn the entity types in `examples`, in place of any learned before. The base weights stay as they are.
@@ -99,6 +109,7 @@ class PSDCForFewShotNER(FewShotTagger):
             steps: Tuning steps. By default they grow with the examples; 0 leaves the encoder untuned.
             progress: Show a progress bar on standard error.
             summary: With `progress`, end by naming the types and their mentions.
+            keep_examples: Store the examples' text in the model, so that `explain` can show them after loading too.
             **settings: Fields of `FitSettings`, such as `learning_rate` and `rank`.
 
         Returns:
@@ -120,36 +131,89 @@ class PSDCForFewShotNER(FewShotTagger):
         with seeded(seed, self.device), torch.enable_grad():
             fitted = Fitted(self.config, self.encoders, len(types), rank).to(self.device)
             tuner = Tuner(self, fitted, types, recipe)
-            tuner.start(passages)
+            tuner.start(passages, side_by_side([frozen_twin(encoder) for encoder in self.encoders]), self.detector)
             if steps:
                 tuner.tune(passages, steps, random.Random(seed), progress)
+        encoders = self._merge(fitted.requires_grad_(False).to(self.dtype))
+        set_prototypes(self, fitted, reader(encoders[-1]), passages, types)
+        shown = worth_showing(checked)
         state = {"mentions": mentions, "steps": steps, "seed": seed, "rank": rank, "inside_words": inside_words}
-        self._adopt(fitted, passages, types, state)
+        self._adopt(fitted, encoders, types, {**state, "examples": shown} if keep_examples else state, shown)
         if progress and summary:
             learned = ", ".join(f"{name!r} ({count})" for name, count in mentions.items())
             print(f"Learned from {len(checked)} examples, with these mentions: {learned}", file=sys.stderr)
         return self.eval()
 
+    def refresh(self, examples: Iterable[Mapping[str, Any]]) -> "PSDCForFewShotNER":
+        """Take in a growing list of examples quickly, in place of the earlier ones, on the encoder as last tuned.
+
+        Only examples that the last call did not have are encoded. Of a long list, the latest count.
+        """
+        checked = check_examples(examples)[::-1]
+        mentions, inside_words = review_examples(checked, self.splitter, ())
+        types, passages = list(mentions), self._passages(checked)
+        state = {"steps": 0, "seed": 0, "rank": 0, **self.config.fit_state}
+        state.update(mentions=mentions, inside_words=inside_words)
+        with seeded(0, self.device):
+            fitted = Fitted(self.config, self.encoders, len(types), rank=0).to(self.device)
+        encoders = self.merged_encoders() if self.fitted else self._merge(fitted)
+        if self._last_tuning is None:
+            tuned = self.fitted if state["steps"] else None
+            known = dict(zip(self.config.types, tuned.likeness.tolist(), strict=True)) if tuned else {}
+            head = (tuned or self).detector
+            self._last_tuning = LastTuning(RowCache(_REFRESH_MEGABYTES).around(side_by_side(encoders)), head, known)
+        last = self._last_tuning
+        with torch.enable_grad():
+            Tuner(self, fitted, types, FitSettings()).start(passages, last.encoder, last.detector)
+        if last.likeness:
+            usual = mean(last.likeness.values())
+            fitted.likeness.copy_(torch.tensor([last.likeness.get(name, usual) for name in types]))
+        fitted.requires_grad_(False).to(self.dtype)
+        fitted.adapters = (self.fitted or fitted).adapters
+        set_prototypes(self, fitted, last.encoder, passages, types)
+        shown = worth_showing(checked)
+        self._adopt(fitted, encoders, types, {**state, "examples": shown} if "examples" in state else state, shown)
+        self._last_tuning = last
+        return self.eval()
+
+    def explain(self, text: str, *, nearest: int = 3) -> list[dict[str, Any]]:
+        """The entities of `text` as `predict` gives them, each with the evidence for it.
+
+        Each also has `probability`, of its type among the types; `views`, its similarity to that type's prototype in
+        each view; `runner_up`, the same for the next best type; and the `nearest` labelled mentions. A loaded model
+        has those only if it was fitted with `keep_examples=True`.
+        """
+        if not isinstance(text, str) or nearest < 0:
+            raise InputError("explain takes one text, and a `nearest` of 0 or more")
+        self._explainer = self._explainer or Explainer(self.config.fit_state.get("examples", []))
+        return self._explainer.explain(self, text, nearest)
+
     def set_support(self, examples: Sequence[Example]) -> None:
         if not examples:
-            self.fitted, self._merged, self.config.types, self.config.fit_state = None, None, [], {}
+            self.fitted, self.config.types, self.config.fit_state = None, [], {}
+            _forget_derived(self)
             return
         types = types_of(examples)
         with seeded(0, self.device):
             fitted = Fitted(self.config, self.encoders, len(types), rank=0).to(self.device)
         tags = fitted.detector.out_features
         fitted.detector.load_state_dict({name: value[:tags] for name, value in self.detector.state_dict().items()})
-        self._adopt(fitted, self._passages(examples), types, {})
+        encoders = self._merge(fitted.requires_grad_(False).to(self.dtype))
+        fitted.likeness.copy_(set_prototypes(self, fitted, reader(encoders[-1]), self._passages(examples), types))
+        self._adopt(fitted, encoders, types, {}, examples)
 
-    def _adopt(self, fitted: Fitted, passages: list[Passage], types: list[str], state: dict[str, Any]) -> None:
-        """Build the prototypes, and only then replace what the model knew."""
-        fitted.requires_grad_(False).to(self.dtype)
-        encoders = self._merge(fitted)
-        if self.config.names_as_examples:
-            passages = self._passages(map(name_as_example, types)) + passages
-        fitted.prototypes = masked_prototypes(self, reader(encoders[-1]), passages, types).to(self.dtype)
+    def _adopt(
+        self,
+        fitted: Fitted,
+        encoders: list[nn.Module],
+        types: list[str],
+        state: dict[str, Any],
+        shown: Sequence[Example],
+    ) -> None:
+        """Replace what the model knew. This comes last, so that an interrupted fit leaves the earlier one."""
+        _forget_derived(self)
         self.fitted, self.config.types, self.config.fit_state = fitted, types, state
-        self._merged, self._other_encoder = (self._merge_key(), encoders), None
+        self._merged, self._explainer = (self._merge_key(), encoders), Explainer(shown)
 
     def _passages(self, examples: Iterable[Example]) -> list[Passage]:
         return to_passages(examples, self.splitter, self.window_width, self.config.tagging_scheme)
@@ -165,7 +229,7 @@ class PSDCForFewShotNER(FewShotTagger):
         assert self.fitted is not None
         with _MERGING:
             if self._merged is None or self._merged[0] != self._merge_key():
-                self._merged = (self._merge_key(), self._merge(self.fitted))
+                self._merged, self._last_tuning = (self._merge_key(), self._merge(self.fitted)), None
             return self._merged[1]
 
     def tagging_encoder(self) -> Encode:
@@ -180,41 +244,33 @@ class PSDCForFewShotNER(FewShotTagger):
         return fingerprint(self.fitted.state_dict().values() if self.fitted else [])
 
     def __getstate__(self) -> dict[str, Any]:
-        return {**super().__getstate__(), "_merged": None}
+        return {**super().__getstate__(), "_merged": None, "_last_tuning": None, "_explainer": None}
 
     def _min_gap(self) -> int:
         return INSIDE_WORD if self.config.fit_state.get("inside_words") else BETWEEN_WORDS
 
     def find_entities(self, block: Block) -> list[Found]:
         assert self.fitted is not None
-        head, width = self.fitted.detector, self.fitted.detector.in_features
+        config, head, width = self.config, self.fitted.detector, self.fitted.detector.in_features
         logits = functional.linear(block.hidden[:, :width], head.weight.float(), head.bias.float())
+        if config.guidance:
+            logits[:, OUTSIDE] -= config.guidance * closeness(block.hidden[:, -width:], self.fitted, config)
         starts, stops, confidence = decode(logits.float().cpu().numpy(), block.may_start, block.may_end, block.is_first)
-        chances = with_rejection(self.span_logits(block, starts, stops), self.config.rejection_threshold).softmax(-1)
-        best, labels = (values.cpu().numpy() for values in chances.max(-1))
-        types = self.config.types
-        spans = zip(starts.tolist(), stops.tolist(), labels.tolist(), (best * confidence).tolist(), strict=True)
-        return [Found(start, stop, types[label], score) for start, stop, label, score in spans if label < len(types)]
+        vectors = pool_ranges(block.hidden[:, -width:], starts, stops)
+        chances, labels = choice_logits(vectors, self.fitted, config).softmax(-1).max(-1)
+        close = closeness(vectors, self.fitted, config)
+        scores = (chances * close.sigmoid()).cpu().numpy() * confidence
+        spans = zip(*(values.tolist() for values in (starts, stops, labels, scores, close >= 0)), strict=True)
+        return [Found(start, stop, config.types[label], score) for start, stop, label, score, kept in spans if kept]
 
     def span_logits(self, block: Block, starts: np.ndarray, stops: np.ndarray) -> Tensor:
         """The blended logit of each type for each range of pieces (Eq. 9)."""
         assert self.fitted is not None
-        bags = as_bags([np.arange(start, stop) for start, stop in zip(starts, stops, strict=True)])
-        vectors = pool(block.hidden[:, -self.fitted.prototypes.shape[-1] :], bags, len(starts))
-        return blend(type_logits(vectors, self.fitted.prototypes, self.config), self.config)
+        vectors = pool_ranges(block.hidden[:, -self.fitted.detector.in_features :], starts, stops)
+        return choice_logits(vectors, self.fitted, self.config)
 
-    @torch.no_grad()
     def type_spans(self, examples: Sequence[Example]) -> list[list[str]]:
-        texts = [self.splitter(example["text"]) for example in examples]
-        firsts = np.cumsum([0, *(len(pieces.ids) for pieces in texts)])
-        spans = [
-            first + np.array(pieces.covering(entity["start"], entity["end"]))
-            for example, pieces, first in zip(examples, texts, firsts, strict=False)
-            for entity in example["entities"]
-        ]
-        best = iter(
-            self.span_logits(self.tagger().read(texts), *np.array(spans).T).argmax(-1).tolist() if spans else []
-        )
+        best = iter(choice_logits(entity_vectors(self, examples), self.fitted, self.config).argmax(-1).tolist())
         return [[self.config.types[next(best)] for _ in example["entities"]] for example in examples]
 
     def prepare_episode(self, episode: Episode, *, detect_support: bool = True) -> dict[str, Any]:
@@ -269,13 +325,11 @@ class PSDCForFewShotNER(FewShotTagger):
         return EpisodeOutput(loss=loss.sum() + idle, parts=parts, logits=logits)
 
     def _shipped_code(self) -> list[Path]:
-        if type(self).__module__ != __name__:
-            return []
-        return [path for path in Path(__file__).parent.glob("*.py") if path.name != "__init__.py"]
+        return model_code() if type(self).__module__ == __name__ else []
 
 
-def _forget_merged(model: PSDCForFewShotNER, _: object) -> None:
-    model._merged = model._other_encoder = None
+def _forget_derived(model: PSDCForFewShotNER, *_: object) -> None:
+    model._merged = model._other_encoder = model._last_tuning = model._explainer = None
 
 
 # A checkpoint's own copy of this file leaves the registries to transformers.

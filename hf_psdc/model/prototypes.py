@@ -30,6 +30,13 @@ def pool(hidden: Tensor, bags: Tensor, count: int) -> Tensor:
     return group_means(hidden.index_select(0, positions), owners, count)
 
 
+def pool_ranges(hidden: Tensor, starts: np.ndarray, stops: np.ndarray) -> Tensor:
+    """The mean of `hidden` over each range of positions."""
+    sizes = stops - starts
+    positions = np.repeat(stops - np.cumsum(sizes), sizes) + np.arange(sizes.sum())
+    return pool(hidden, torch.from_numpy(np.stack([positions, np.repeat(np.arange(len(sizes)), sizes)])), len(sizes))
+
+
 def normalise(vectors: Tensor, similarity: str) -> Tensor:
     if similarity == "cosine":
         return functional.normalize(vectors, dim=-1)
@@ -53,7 +60,7 @@ def type_logits(vectors: Tensor, prototypes: Tensor, config: PSDCConfig) -> Tens
 
 
 def blend(logits: Tensor, config: PSDCConfig) -> Tensor:
-    """Mix the views' logits by beta."""
+    """Mix the views' logits, or their prototypes, by beta."""
     return (logits.new_tensor(list(config.views.values()))[:, None, None] * logits).sum(0)
 
 

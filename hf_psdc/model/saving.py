@@ -28,8 +28,12 @@ def check_destination(folder: Path) -> None:
     if not os.access(nearest, os.W_OK):
         raise InputError(f"{nearest} is not writable. Choose another place.")
     undo_interrupted_save(folder)
-    code = [path.name for path in Path(__file__).parent.glob("*.py") if path.name != "__init__.py"]
-    _refuse_foreign(folder, [*_ALWAYS_IN_A_MODEL, *code])
+    _refuse_foreign(folder, [*_ALWAYS_IN_A_MODEL, *(path.name for path in model_code())])
+
+
+def model_code() -> list[Path]:
+    """The source files that travel in a saved model."""
+    return [path for path in Path(__file__).parent.glob("*.py") if path.name != "__init__.py"]
 
 
 @contextmanager

@@ -52,7 +52,7 @@ def test_an_interrupted_fit_leaves_the_last_one(new_model, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr("hf_psdc.model.modeling.masked_prototypes", interrupt)
+    monkeypatch.setattr("hf_psdc.model.modeling.set_prototypes", interrupt)
     with pytest.raises(KeyboardInterrupt):
         fit(model, DRUGS)
     assert same_weights(before, model) and model.config.types == ["city", "person"]
