@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any
 
+from ..formats.json_values import dumps
 from ..formats.records import Record
 
 Tagged = tuple[Record, list[Any]]
@@ -55,3 +56,9 @@ def tag_records(model: Any, records: Iterable[Record], *, threshold: float = 0.0
         results = [model.predict([record.text for record in chunk], threshold=threshold) for chunk, _ in mine]
         for (chunk, done), entities in zip(turn, gather_object(results) if count > 1 else results, strict=True):
             yield from zip(chunk[done:], entities[done:], strict=True)
+
+
+def as_line(tagged: Tagged) -> str:
+    """A record with its entities, as a line of JSON Lines."""
+    record, entities = tagged
+    return dumps({**record.fields, "entities": entities}) + "\n"
