@@ -1,6 +1,7 @@
 """Scoring a method on episodes: it takes in each support set, tags the query, and forgets both."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +50,7 @@ def run_episode(
     """Adapt `model` to the support and tag the query, which it sees only as text. The model ends as it began."""
     support, query = only_types(episode["support"], episode["types"]), only_types(episode["query"], episode["types"])
     texts = [example["text"].split(" ") if whole_words else example["text"] for example in query]
-    with model.adapted(support, steps=steps, seed=seed):
+    with model.adapted(support, steps=steps, seed=seed), model.remembering():
         predicted = model.predict(texts, is_split_into_words=whole_words)
         guesses = model.type_spans(query)
     gold = [example["entities"] for example in query]
@@ -58,6 +59,25 @@ def run_episode(
         right = [e["label"] == g for pair in zip(gold, guesses, strict=True) for e, g in zip(*pair, strict=True)]
         typed = Counts(sum(right), len(right), len(right))
     return EpisodeResult(gold, predicted, typed)
+
+
+def run_episodes(
+    model: "FewShotTagger",
+    episodes: Sequence[Episode],
+    *,
+    steps: int | None = None,
+    seed: int = 0,
+    indices: Iterable[int] | None = None,
+) -> Iterator[EpisodeResult]:
+    """`run_episode` on each episode, or on those at `indices`. Episode `i` has the seed `seed + i`.
+
+    A method that leaves its encoder alone reads a sentence once, however many episodes hold it.
+    """
+    whole_words = labels_whole_words(episodes)
+    tunes = model.config.tuning_steps if steps is None else steps
+    with nullcontext() if tunes or model.support_changes_encoder else model.remembering():
+        for index in range(len(episodes)) if indices is None else indices:
+            yield run_episode(model, episodes[index], steps=steps, seed=seed + index, whole_words=whole_words)
 
 
 def summarise(results: Sequence[EpisodeResult]) -> dict[str, float]:

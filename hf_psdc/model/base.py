@@ -17,6 +17,7 @@ from torch import Tensor
 from transformers import PreTrainedConfig, PreTrainedModel, PreTrainedTokenizerFast
 from transformers.utils import ModelOutput
 
+from .caching import RowCache
 from .card import render_card
 from .configuration import FewShotConfig, check_names
 from .examples import Episode, Example, InputError, PredictedEntity, check_examples, types_of
@@ -51,9 +52,16 @@ class FewShotTagger(PreTrainedModel):
     """The base class of every method.
 
     A method supplies `prepare_episode` and `episode_loss` to train, and `set_support` and `find_entities` to tag.
+
+    Attributes:
+        recipe: The training arguments that `run_episodic.py` gives the method, unless it is told otherwise.
+        support_changes_encoder: False promises that `set_support` leaves the encoder's outputs as they are, so that
+            episodes without tuning can share them.
     """
 
     config_class: ClassVar[type[FewShotConfig]] = FewShotConfig
+    recipe: ClassVar[dict[str, Any]] = {}
+    support_changes_encoder: ClassVar[bool] = True
     base_model_prefix = "encoder"
     supports_gradient_checkpointing = True
     accepts_loss_kwargs = False
@@ -64,6 +72,30 @@ class FewShotTagger(PreTrainedModel):
         self.encoder = build_encoder(config.encoder_config)
         self._tokenizer: Any = None
         self._splitter: Splitter | None = None
+        self._row_cache: RowCache | None = None
+
+    @property
+    def trains(self) -> bool:
+        """Whether the method learns anything from source data."""
+        return True
+
+    @property
+    def trains_encoder(self) -> bool:
+        return self.trains
+
+    @property
+    def supervised_share(self) -> float:
+        """The share of a training run, from its start, that takes plain sentences in place of episodes."""
+        return 0.0
+
+    def tuned_weights(self) -> list[Tensor]:
+        """The weights that tuning on a support set may change."""
+        return tuned_at_test_time(self)
+
+    def tune_on(self, support: Sequence[Example], steps: int) -> None:
+        """Tune in place on a support set, which is its own query."""
+        prepared = self.prepare_episode(Episode(support=list(support), query=[], types=types_of(support)))
+        tune(self, [(self.tuned_weights(), self.config.tuning_learning_rate)], [prepared] * steps)
 
     def prepare_episode(self, episode: Episode, *, detect_support: bool = True) -> dict[str, Any]:
         """An episode as CPU tensors and plain values. With an empty query, the support is its own query.
@@ -122,17 +154,37 @@ class FewShotTagger(PreTrainedModel):
     def adapted(self: Model, support: Sequence[Example], *, steps: int | None = None, seed: int = 0) -> Iterator[Model]:
         """The papers' test protocol: tune on `support`, take it in, and on leaving put everything back as it was."""
         steps = self.config.tuning_steps if steps is None else steps
-        weights = tuned_at_test_time(self) if steps else []
-        with restored(self, weights):
-            self.set_support([])
+        with restored(self, self.tuned_weights() if steps else []):
+            yield self.learn(support, steps=steps, seed=seed)
+
+    def learn(self: Model, support: Iterable[Mapping[str, Any]], *, steps: int | None = None, seed: int = 0) -> Model:
+        """Like `adapted`, but for good. Unlike PSDC's `fit`, tuning here changes the model's own weights."""
+        steps = self.config.tuning_steps if steps is None else steps
+        if steps < 0:
+            raise InputError(f"steps must be 0 or more, not {steps}")
+        examples = check_examples(support)
+        if not types_of(examples):
+            raise InputError("the support has no entities")
+        self.set_support([])
+        if steps or self.support_changes_encoder:
+            self._row_cache = None
+        with seeded(seed, self.device):
             if steps:
-                prepared = self.prepare_episode(Episode(support=list(support), query=[], types=types_of(support)))
-                with seeded(seed, self.device):
-                    tune(self, weights, prepared, steps, self.config.tuning_learning_rate)
+                self.tune_on(examples, steps)
             self.eval()
             with torch.no_grad():
-                self.set_support(support)
-            yield self
+                self.set_support(examples)
+        return self
+
+    @contextmanager
+    def remembering(self, megabytes: int = 1024) -> Iterator[None]:
+        """Encode each sentence only once while this lasts. The weights must not change in that time."""
+        outer = self._row_cache
+        self._row_cache = outer or RowCache(megabytes)
+        try:
+            yield
+        finally:
+            self._row_cache = outer
 
     @overload
     def predict(self, texts: str, **options: Any) -> list[PredictedEntity]: ...
@@ -176,13 +228,18 @@ class FewShotTagger(PreTrainedModel):
             raise InputError(f"the threshold must lie in 0..1, not {threshold}")
         if batch_size is not None and batch_size < 1:
             raise InputError(f"the batch size must be at least 1, not {batch_size}")
-        tagger = self.tagger(AT_SPACE if is_split_into_words else None, batch_size)
-        tagged = tagger.tag(as_texts(texts, is_split_into_words))
+        tagged = self.tag(as_texts(texts, is_split_into_words), AT_SPACE if is_split_into_words else None, batch_size)
         return ([entity for entity in entities if entity["score"] >= threshold] for entities in tagged)
+
+    def tag(self, texts: Iterable[str], min_gap: int | None, batch_size: int | None) -> Iterator[list[PredictedEntity]]:
+        """The entities of each checked text. The arguments are those of `Tagger`."""
+        return self.tagger(min_gap, batch_size).tag(texts)
 
     def tagger(self, min_gap: int | None = None, batch_size: int | None = None) -> Tagger:
         """The windowing and batching around `find_entities`."""
         encode = self.tagging_encoder()
+        if self._row_cache is not None:
+            encode = self._row_cache.around(encode)
         gap = min_gap or self._min_gap()
         return Tagger(self.splitter, self.window_width, self.device, encode, self.find_entities, gap, batch_size)
 
@@ -265,9 +322,10 @@ class FewShotTagger(PreTrainedModel):
         with explained(source, hub_options.get("subfolder", "")):
             stored = PreTrainedConfig.get_config_dict(source, **hub_options)[0]
             if "encoder_config" not in stored or stored.get("model_type") != cls.config_class.model_type:
+                advice = "To start from an encoder, use `from_encoder`, or `hf-psdc fit --base`."
                 raise InputError(
                     f"this is a {stored.get('model_type')!r} model, not a {cls.config_class.model_type!r} one. "
-                    "To start from an encoder, use `from_encoder`, or `hf-psdc fit --base`."
+                    + ("A checkpoint runs only with its own method." if "encoder_config" in stored else advice)
                 )
             try:
                 model, report = super().from_pretrained(source, *args, output_loading_info=True, **kwargs)

@@ -1,6 +1,6 @@
 """Brief tuning that is undone afterwards: MAML's inner loop, and the papers' tuning on a test episode's support."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -48,19 +48,38 @@ def restored(model: Any, weights: Sequence[Tensor] = ()) -> Iterator[None]:
         model.train(was_training)
 
 
-def tune(model: Any, weights: list[Tensor], episode: dict[str, Any], steps: int, learning_rate: float) -> None:
-    """Take `steps` of a fresh AdamW on one prepared episode. Gradients gathered so far are kept."""
+def tune(
+    model: Any,
+    groups: Sequence[tuple[list[Tensor], float]],
+    episodes: Iterable[dict[str, Any]],
+    *,
+    stop_on_rise: bool = False,
+) -> None:
+    """Take a step of a fresh AdamW on each prepared episode. Gradients gathered so far are kept.
+
+    Args:
+        groups: The weights to tune, each list with its learning rate.
+        stop_on_rise: Stop the first time that the loss is higher than at the step before.
+    """
+    weights = [weight for group, _ in groups for weight in group]
+    if not weights:
+        return
     before = [(weight.grad, weight.requires_grad) for weight in weights]
-    optimizer = torch.optim.AdamW(weights, lr=learning_rate, weight_decay=0.0, fused=True)
+    rates = [{"params": group, "lr": rate} for group, rate in groups]
+    optimizer = torch.optim.AdamW(rates, weight_decay=0.0, fused=True)
+    previous: Tensor | None = None
     # Adam's step does not depend on the scale of the loss, and a large scale keeps float16 gradients from vanishing.
     scale = 256.0 if model.device.type != "cpu" else 1.0
     model.train()
     try:
         for weight in weights:
             weight.requires_grad_()
-        for _ in range(steps):
+        for episode in episodes:
             with torch.enable_grad():
                 loss = model(episodes=[episode]).loss * scale
+            if stop_on_rise and previous is not None and loss > previous:
+                break
+            previous = loss.detach()
             # Unlike `backward`, this leaves the hooks of distributed training alone.
             gradients = torch.autograd.grad(loss, weights, allow_unused=True)
             for weight, gradient in zip(weights, gradients, strict=True):

@@ -33,14 +33,16 @@ class PSDCTrainingArguments(TrainingArguments):
     lora_alpha: float | None = _option(None, "LoRA's alpha. Twice the rank by default.")
     inner_steps: int = _option(0, "Above 0, use first-order MAML, with this many steps on each support set.")
     inner_learning_rate: float | None = _option(None, "The rate of MAML's inner steps. `learning_rate` by default.")
-    supervised_steps: int = _option(0, "The first steps, out of `max_steps`, that train on plain labelled sentences.")
+    supervised_steps: int | None = _option(
+        None, "The first steps, out of `max_steps`, that train on plain sentences. By default, as the method has it."
+    )
     supervised_sentences: int = _option(16, "The sentences that take the place of each episode in those steps.")
 
     def __post_init__(self) -> None:
         for name in ("lora_rank", "inner_steps", "supervised_steps"):
-            if getattr(self, name) < 0:
+            if (getattr(self, name) or 0) < 0:
                 raise InputError(f"{name} must be 0 or more, not {getattr(self, name)}")
-        if self.supervised_steps > max(0, self.max_steps):
+        if (self.supervised_steps or 0) > max(0, self.max_steps):
             raise InputError(f"supervised_steps are part of max_steps, so set that to {self.supervised_steps} or more")
         if self.remove_unused_columns:
             raise InputError("remove_unused_columns would strip the episodes before the collator reads them")

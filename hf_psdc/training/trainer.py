@@ -1,5 +1,6 @@
 """Episodic training as a `transformers.Trainer`."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +18,7 @@ from torch.utils.data import SequentialSampler
 from transformers import Trainer, TrainerState
 from transformers.trainer_utils import PredictionOutput, TrainOutput, speed_metrics
 
-from ..evaluation.episodes import EpisodeResult, labels_whole_words, run_episode, summarise
+from ..evaluation.episodes import run_episodes, summarise
 from ..formats.episodes import episodes_from_dataset
 from ..model.examples import Episode, Example, InputError, types_of
 from ..model.saving import check_destination, saved_files
@@ -83,6 +84,28 @@ class PSDCTrainer(Trainer):
             resume_from_checkpoint = last_checkpoint(self.args.output_dir)
             if resume_from_checkpoint is None:
                 raise InputError(f"{self.args.output_dir} holds no whole checkpoint to resume from")
+        if not self.model.trains:
+            return TrainOutput(0, 0.0, {})
+        with self._in_the_methods_stages():
+            return self._train(resume_from_checkpoint, *args, **kwargs)
+
+    @contextmanager
+    def _in_the_methods_stages(self) -> Iterator[None]:
+        """Give a method the supervised steps that it asks for, unless the arguments set them. Some take no other."""
+        args, share = self.args, self.model.supervised_share
+        given = args.max_steps, args.supervised_steps
+        if share == 1 or args.supervised_steps is None:
+            if share and args.max_steps <= 0:
+                if not self.train_dataset:
+                    raise InputError("with no train_dataset to count epochs by, set max_steps")
+                args.max_steps = math.ceil(args.num_train_epochs * len(self.train_dataset) / args.episodes_per_step)
+            args.supervised_steps = math.ceil(share * args.max_steps)
+        try:
+            yield
+        finally:
+            args.max_steps, args.supervised_steps = given
+
+    def _train(self, resume_from_checkpoint: Any, *args: Any, **kwargs: Any) -> Any:
         episodes, own_optimizer = self.train_dataset, self.optimizer is None
         if self.args.supervised_steps:
             self.train_dataset = self._curriculum()
@@ -122,21 +145,25 @@ class PSDCTrainer(Trainer):
             return episodes_from_dataset(data)
         return EpisodeSampler(data, self.args.n_way, self.args.k_shot, count=count, seed=self.args.seed)
 
+    @property
+    def _supervised_items(self) -> int:
+        return (self.args.supervised_steps or 0) * self.args.episodes_per_step
+
     def _corpora(self) -> Mapping[str, Sequence[Example]]:
         if self._supervised is None:
-            count = self.args.supervised_steps * self.args.episodes_per_step * self.args.supervised_sentences
+            count = self._supervised_items * self.args.supervised_sentences
             self._supervised = sentences_of(self.train_dataset or [], count)
         return self._supervised if isinstance(self._supervised, Mapping) else {"the corpus": self._supervised}
 
     def _curriculum(self) -> Curriculum:
         args = self.args
-        if args.supervised_steps < args.max_steps and not self.train_dataset:
+        if args.supervised_steps != args.max_steps and not self.train_dataset:
             raise InputError("the steps after supervised_steps need a train_dataset of episodes")
         return Curriculum(
             self._corpora(),
             self._supervised_weights,
             self.train_dataset or [],
-            supervised=args.supervised_steps * args.episodes_per_step,
+            supervised=self._supervised_items,
             total=args.max_steps * args.episodes_per_step,
             batch_size=args.supervised_sentences,
             seed=args.seed if args.data_seed is None else args.data_seed,
@@ -144,6 +171,8 @@ class PSDCTrainer(Trainer):
 
     def _set_up(self, model: Any) -> None:
         args = self.args
+        if args.lora_rank and not model.trains_encoder:
+            raise InputError(f"{model.config.model_type} keeps its encoder frozen, so LoRA has nothing to train")
         model.set_support([])  # Training outdates the prototypes.
         record_training(model.config, args)
         self._was_frozen = {weight for weight in model.parameters() if not weight.requires_grad}
@@ -154,6 +183,8 @@ class PSDCTrainer(Trainer):
                 add_lora(model, args.lora_rank, args.lora_alpha)
         for encoder in encoders_of(model) if args.freeze_embeddings else []:
             getattr(encoder, "embeddings", encoder.get_input_embeddings()).requires_grad_(False)
+        for encoder in [] if model.trains_encoder else encoders_of(model):
+            encoder.requires_grad_(False)
         if isinstance(self.data_collator, DataCollatorForSemanticDecoupling):
             self.data_collator.model, self.data_collator.with_supports = model, args.inner_steps > 0
 
@@ -198,7 +229,7 @@ class PSDCTrainer(Trainer):
         with restored(self.model, weights):
             if support:
                 rate = self.args.inner_learning_rate or self.args.learning_rate
-                tune(self.model, weights, support, self.args.inner_steps, rate)
+                tune(self.model, [(weights, rate)], [support] * self.args.inner_steps)
             yield
 
     def compute_loss(self, model: nn.Module, inputs: dict[str, Any], return_outputs: bool = False, **_: Any) -> Any:
@@ -239,13 +270,11 @@ class PSDCTrainer(Trainer):
         if not test_dataset:
             raise InputError("there are no episodes to evaluate on")
         test_dataset = self._as_episodes(test_dataset, 200)
-        started, whole_words = time.time(), labels_whole_words(test_dataset)
-        results: list[EpisodeResult] = []
+        started = time.time()
         with self.accelerator.split_between_processes(list(range(len(test_dataset)))) as mine:
             # With fewer episodes than processes, the spare processes are handed the last one again.
-            for index in mine if self.args.process_index < len(test_dataset) else []:
-                seed = self.args.seed + index
-                results.append(run_episode(self.model, test_dataset[index], seed=seed, whole_words=whole_words))
+            indices = mine if self.args.process_index < len(test_dataset) else []
+            results = list(run_episodes(self.model, test_dataset, seed=self.args.seed, indices=indices))
         results = gather_object(results)
         predicted, gold = [result.predicted for result in results], [result.gold for result in results]
         metrics = summarise(results)
