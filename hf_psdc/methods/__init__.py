@@ -1,5 +1,6 @@
 """Few-shot methods by name."""
 
+import json
 import os
 import sys
 from importlib import import_module
@@ -12,7 +13,22 @@ if TYPE_CHECKING:
     from ..model.base import FewShotTagger
 
 # Each name is also the `model_type` of the method's config.
-METHODS = {"psdc": "hf_psdc.model.modeling:PSDCForFewShotNER"}
+METHODS = {
+    "psdc": "hf_psdc.model.modeling:PSDCForFewShotNER",
+    "maml-protonet": "hf_psdc.methods.maml_protonet:MAMLProtoNet",
+    "protobert": "hf_psdc.methods.protobert:ProtoBERT",
+    "nnshot": "hf_psdc.methods.nnshot:NNShot",
+    "structshot": "hf_psdc.methods.structshot:StructShot",
+    "container": "hf_psdc.methods.container:CONTaiNER",
+    "esd": "hf_psdc.methods.esd:ESD",
+    "l-tapnet-cdt": "hf_psdc.methods.l_tapnet_cdt:LTapNetCDT",
+    "matching-network": "hf_psdc.methods.matching_network:MatchingNetwork",
+    "transferbert": "hf_psdc.methods.transferbert:TransferBERT",
+    "simbert": "hf_psdc.methods.simbert:SimBERT",
+    "protoner": "hf_psdc.methods.protoner:ProtoNER",
+}
+# Settings that decide which weights a model has, or what they mean.
+_FIXED_BY_TRAINING = {"shared_encoder", "tagging_scheme", "detector_heads", "classifier", "crf"}
 
 
 def method_class(name: str) -> "type[FewShotTagger]":
@@ -44,6 +60,40 @@ def stored_config(source: str | os.PathLike[str]) -> dict[str, Any]:
         return PreTrainedConfig.get_config_dict(source)[0]
 
 
+def parse_settings(text: str) -> dict[str, Any]:
+    """Fields of a config, as they are given on a command line."""
+    try:
+        settings = json.loads(text)
+    except ValueError:
+        settings = None
+    if not isinstance(settings, dict):
+        raise InputError(f'the settings must be a JSON object, such as {{"max_length": 64}}, not {text}')
+    return settings
+
+
+def find_method(source: str | os.PathLike[str], method: str | None = None) -> "type[FewShotTagger]":
+    """The class that `load_method` would build."""
+    from ..model.base import FewShotTagger
+    from ..model.starter import starter_names
+
+    if method is not None:
+        return method_class(method)
+    stored = {} if source in starter_names() else stored_config(source)
+    name = stored.get("model_type") if "encoder_config" in stored else "psdc"
+    if name in METHODS:
+        return method_class(name)
+    # A checkpoint never causes an import, which would let it run code: its class must be here already.
+    kinds = [FewShotTagger]
+    for kind in kinds:
+        if kind.config_class.model_type == name:
+            return kind
+        kinds += kind.__subclasses__()
+    raise InputError(
+        f"{source} is a {name!r} model, which is no part of hf-psdc. Import its class first, or give the method "
+        "as package.module:Class"
+    )
+
+
 def load_method(source: str | os.PathLike[str], method: str | None = None, **settings: Any) -> Any:
     """A model from a starter, a checkpoint or a bare encoder.
 
@@ -56,17 +106,16 @@ def load_method(source: str | os.PathLike[str], method: str | None = None, **set
     from ..model.loading import HUB_OPTIONS
     from ..model.starter import starter_names
 
+    kind: Any = find_method(source, method)
     is_starter = source in starter_names()
-    stored = {"model_type": "psdc"} if is_starter else stored_config(source)
-    if not is_starter and "encoder_config" not in stored:
-        return method_class(method or "psdc").from_encoder(source, **settings)
+    if not is_starter and "encoder_config" not in stored_config(source):
+        return kind.from_encoder(source, **settings)
     settings.pop("seed", None)
     if settings.pop("preset", None):
         raise InputError(f"{source} is trained, and has its settings; a preset applies to a bare encoder")
-    kind: Any = method_class(method or stored["model_type"])
     if is_starter and not hasattr(kind, "from_starter"):
         raise InputError(f"the starter {source!r} is a PSDC model; give {method} a checkpoint or a bare encoder")
     check_names(kind.config_class, settings.keys() - {"backend", *HUB_OPTIONS})
-    if fixed := settings.keys() & {"shared_encoder", "tagging_scheme", "detector_heads"}:
+    if fixed := settings.keys() & _FIXED_BY_TRAINING:
         raise InputError(f"{source} is trained, so its {min(fixed)} cannot change")
     return (kind.from_starter if is_starter else kind.from_pretrained)(source, **settings)

@@ -1,0 +1,37 @@
+"""The Matching Network of Vinyals et al. 2016, "Matching Networks for One Shot Learning", as Hou et al. 2020 use it.
+
+A BIO tag's logit is the sum of the query word's inner products with the support words that have the tag.
+
+Departures: Hou et al. publish no settings for it, so it has L-TapNet's learned scale and schedule. Sentences are
+encoded apart.
+"""
+
+from typing import Any, ClassVar
+
+import torch
+from torch import Tensor, nn
+
+from .l_tapnet_cdt import HOU_RECIPE
+from .metrics import inner_products, tag_prototypes
+from .word_tagger import WordTagger, WordTaggerConfig
+from .words import Support, Words
+
+
+class MatchingNetworkConfig(WordTaggerConfig):
+    """`divide_by_count` takes the mean in place of the sum, so that frequent tags gain nothing."""
+
+    model_type = "matching-network"
+
+    divide_by_count: bool = False
+
+
+class MatchingNetwork(WordTagger):
+    config_class = MatchingNetworkConfig
+    recipe: ClassVar[dict[str, Any]] = HOU_RECIPE
+
+    def build(self) -> None:
+        self.scale = nn.Parameter(torch.tensor([0.01]))
+
+    def scores(self, support: Support, query: Words) -> Tensor:
+        counts = 1 if self.config.divide_by_count else torch.bincount(support.tags, minlength=support.tag_count)
+        return self.scale * counts * inner_products(query.vectors, tag_prototypes(support))
