@@ -8,7 +8,7 @@ setup: $(VENV)/.installed
 
 $(VENV)/.installed: setup.cfg constraints.txt
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[dev,lora,onnx,spacy]"
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable ".[app,dev,lora,onnx,spacy]"
 	touch $@
 
 demo: setup

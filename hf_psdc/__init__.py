@@ -20,6 +20,7 @@ _HOMES = {
     "PSDCTrainingArguments": "training.arguments",
     "cross_validate": "evaluation.cross_validation",
     "export_onnx": "serving.onnx_export",
+    "highlight": "display",
     "holds_episodes": "training.corpora",
     "last_checkpoint": "training.checkpoints",
     "load_corpus": "training.corpora",
@@ -28,12 +29,16 @@ _HOMES = {
     "read_episodes": "formats.episodes",
     "read_examples": "formats.reading",
     "score_entities": "evaluation.scoring",
+    "suggest": "suggesting",
     "write_examples": "formats.writing",
+    "write_report": "evaluation.report",
 }
 __all__ = list(_HOMES)
 
 if TYPE_CHECKING:
+    from .display import highlight as highlight
     from .evaluation.cross_validation import cross_validate as cross_validate
+    from .evaluation.report import write_report as write_report
     from .evaluation.scoring import score_entities as score_entities
     from .evaluation.span_f1 import METRIC_PATH as METRIC_PATH
     from .formats.episodes import read_episodes as read_episodes
@@ -45,6 +50,7 @@ if TYPE_CHECKING:
     from .model.examples import InputWarning as InputWarning
     from .model.modeling import PSDCForFewShotNER as PSDCForFewShotNER
     from .serving.onnx_export import export_onnx as export_onnx
+    from .suggesting import suggest as suggest
     from .training.arguments import PSDCTrainingArguments as PSDCTrainingArguments
     from .training.checkpoints import last_checkpoint as last_checkpoint
     from .training.collator import DataCollatorForSemanticDecoupling as DataCollatorForSemanticDecoupling

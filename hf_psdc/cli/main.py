@@ -12,7 +12,7 @@ from ..model.examples import InputError, InputWarning
 from .console import say
 
 # Each name is a module in this folder with a function of the same name.
-COMMANDS: list[str] = ["fit", "predict", "evaluate", "export", "convert", "dataset", "episodes", "benchmark"]
+COMMANDS = ["label", "fit", "predict", "evaluate", "suggest", "export", "convert", "dataset", "episodes", "benchmark"]
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 for name in COMMANDS:

@@ -1,18 +1,16 @@
 """`hf-psdc predict`."""
 
-import io
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from ..formats.files import replacing
-from ..formats.json_values import dumps
 from ..formats.records import read_records
 from ..formats.writing import output_format, write_examples
 from ..model.examples import InputError
@@ -20,6 +18,7 @@ from ..serving.bulk import Tagged, is_main_process, process_count, tag_records
 from ..serving.resuming import describe_input, resumable
 from .console import say
 from .models import Backend, Device, Float32, ModelPath, Threshold, load_fitted
+from .output import Out, as_example, print_coloured, refuse_overwriting, utf8_stdout, wants_colour, write_lines
 from .reading_options import Column, Encoding, RecordsFrom, To
 
 
@@ -28,7 +27,7 @@ def predict(
     source: Annotated[
         str, typer.Argument(metavar="INPUT", help="Texts: JSON Lines, a table, a text file, a folder, or -.")
     ],
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write here instead of to standard output.")] = None,
+    out: Out = None,
     to: To = None,
     threshold: Threshold = 0.0,
     whole_file: Annotated[
@@ -43,15 +42,13 @@ def predict(
     encoding: Encoding = "utf-8",
     column: Column = None,
 ) -> None:
-    """Tag texts. Each record comes out as a JSON line with its fields and its `entities`."""
+    """Tag texts. A terminal shows the entities in colour; a pipe or file gets each record as a JSON line with them."""
     out = None if str(out) == "-" else out
+    coloured = wants_colour(out, to)
     to = output_format(out or "-", to)
     stored_input = describe_input(source)
     can_resume = out is not None and to == "jsonl" and stored_input is not None and _is_plain_file(out)
-    if out and out.resolve() == Path(source).resolve():
-        raise InputError(f"--out {out} is the input itself. Choose another file")
-    if out and Path(source).resolve() in out.resolve().parents:
-        raise InputError(f"--out {out} is inside the input folder, and would be read as a document. Choose another")
+    refuse_overwriting("--out", out, source)
     reading: dict[str, Any] = {"column": column, "whole_file": whole_file, "encoding": encoding, "format": from_}
     records = read_records(source, on_error=_report if skip_bad else None, **reading)
     # A wrong file should fail before the model takes its time to load.
@@ -65,30 +62,21 @@ def predict(
     if not is_main_process():
         deque(tag_records(tagger, records, threshold=threshold), maxlen=0)
         return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", newline="")
     with ExitStack() as stack:
-        file, done = sys.stdout, 0
+        file, done = utf8_stdout(), 0
         if out and can_resume:
             job = {"model": tagger.fit_digest(), "input": stored_input, "set of options": [reading, threshold, backend]}
             file, done = stack.enter_context(resumable(out, job, resume))
         elif out and to == "jsonl":
             file = stack.enter_context(replacing(out))
         tagged = _with_progress(tag_records(tagger, records, threshold=threshold, skip=done), done, out is None)
-        if to == "jsonl":
-            for record, entities in tagged:
-                file.write(dumps({**record.fields, "entities": entities}) + "\n")
+        if coloured:
+            print_coloured(tagged, tagger.config.types)
+        elif to == "jsonl":
+            write_lines(tagged, file)
         else:
-            write_examples(map(_as_example, tagged), out or "-", format=to)
+            write_examples(starmap(as_example, tagged), out or "-", format=to)
     sys.stdout.flush()
-
-
-def _as_example(tagged: Tagged) -> dict[str, Any]:
-    """A record in the shape of an example. Fields whose names mean something else there get new names."""
-    (text, fields), entities = tagged
-    taken = {"types"} if fields.get("text") == text else {"types", "text"}
-    kept = {f"input_{name}" if name in taken else name: value for name, value in fields.items()}
-    return {**kept, "text": text, "entities": entities}
 
 
 def _is_plain_file(path: Path) -> bool:
