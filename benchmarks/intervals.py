@@ -32,7 +32,7 @@ def estimate(counts: Any, metric: str, minus: Any = None) -> Estimate:
     if sides[-1].shape[1] != size:
         raise ValueError(f"a paired difference needs the same episodes, not {size} and {sides[-1].shape[1]}")
 
-    def figure(picked: np.ndarray) -> float:
+    def figure(picked: Any) -> float:
         first, *second = (f1(side[:, picked], metric).mean() for side in sides)
         return float(first - sum(second))
 

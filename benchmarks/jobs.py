@@ -18,6 +18,7 @@ from filelock import FileLock
 from paper_data import Episodes, Target
 from recording import write_result
 from report import as_markdown
+from schedules import SHORT_SETTINGS
 from systems import Model, described, digest, obtain, training_record
 
 from hf_psdc import InputError, InputWarning
@@ -70,6 +71,8 @@ class Job:
             notes.append(
                 f"{minutes:g} minutes of training" + (f", {warm:g} of them on plain sentences" if warm else "")
             )
+            short = {k: v for model in self.model.lineage() for k, v in SHORT_SETTINGS.get(model.method, {}).items()}
+            notes += [f"trained with `{name}` at {value}" for name, value in short.items()]
         elif runs:
             notes.append("the last checkpoint is scored, not the best on dev")
         return [*dict.fromkeys([*notes, *filter(None, (data.departure for data in (*sources, self.test)))])]

@@ -22,7 +22,7 @@ from typing import Any, NamedTuple
 import published
 from jobs import Job, execute, new_parser
 from paper_data import CROSS_NER, Target, cross_ner, cross_ner_name, cross_ner_sources, few_nerd, has_ontonotes, target
-from schedules import BERT, MINILM, TWO_STAGE, bare, in_one_stage, trained, with_shared_detector
+from schedules import BERT, MINILM, SHORT_SETTINGS, TWO_STAGE, bare, in_one_stage, trained, with_shared_detector
 from systems import Model
 
 from hf_psdc.methods import METHODS
@@ -92,7 +92,8 @@ def ablations(options: argparse.Namespace) -> Iterator[Job]:
 
 
 def _protoner(options: argparse.Namespace, variant: str, task: Target, seed: int, scheme: str) -> Model:
-    model = Model("protoner", options.encoder, variant, {"tagging_scheme": scheme}, seed)
+    settings = {"tagging_scheme": scheme, **(SHORT_SETTINGS["protoner"] if options.minutes else {})}
+    model = Model("protoner", options.encoder, variant, settings, seed)
     config = ProtoNERConfig(**ProtoNERConfig.presets[variant])
     if config.warm_up:
         # The warm-up sees none of the target's sentences, so one serves every variant and every number of them.

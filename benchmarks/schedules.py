@@ -19,9 +19,13 @@ _FULL_STEPS = {
     "protoner": 4000,
 }
 # The share of a short run that takes plain sentences. The two-stage methods learn far less from a second of MAML.
-_ON_SENTENCES = {**dict.fromkeys(TWO_STAGE, 0.7), "protoner": 0.5}
-# In a short run, what a method would spend on one episode is better spent on several.
-_SHORT_SETTINGS: dict[str, dict[str, Any]] = {"esd": {"outside_spans": 50}}
+_ON_SENTENCES = dict.fromkeys(TWO_STAGE, 0.7)
+# A few hundred steps cannot overfit, and go further when each is cheaper and less noisy.
+SHORT_SETTINGS: dict[str, dict[str, Any]] = {
+    **{method: {"dropout": 0.1} for method in ("protobert", "structshot")},
+    "esd": {"outside_spans": 50},
+    "protoner": {"lstm_layers": 1, "dropout": 0.2},
+}
 
 
 def bare(method: str, encoder: str, seed: int = 0) -> Model:
@@ -63,7 +67,7 @@ def trained(model: Model, sources: tuple[Episodes, ...], minutes: float | None, 
     else:
         share, model = (
             _ON_SENTENCES.get(model.method, 0.0),
-            model.with_settings(**_SHORT_SETTINGS.get(model.method, {})),
+            model.with_settings(**SHORT_SETTINGS.get(model.method, {})),
         )
     if share:
         warm = in_one_stage(warm_as or model, sources, minutes and round(share * minutes, 6), on_sentences=True)

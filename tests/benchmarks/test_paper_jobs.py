@@ -86,7 +86,7 @@ def test_a_job_of_each_table_runs(scripts, options, tmp_path, monkeypatch, capsy
 def test_typers_share_one_detector_and_one_warm_up(scripts, data, encoders, tmp_path):
     source = (scripts.paper_data.few_nerd(data, "inter", "train", 4),)
     bare = [scripts.schedules.bare(method, str(encoders())) for method in ("psdc", "maml-protonet")]
-    described = [scripts.schedules.with_shared_detector(model, source, 0.002) for model in bare]
+    described = [scripts.schedules.with_shared_detector(model, source, 0.0005) for model in bare]
     first, second = (scripts.systems.obtain(model, tmp_path, "cpu") for model in described)
     untrained = scripts.systems.obtain(bare[0], tmp_path, "cpu")
     assert same_weights(first.detector_encoder, second.detector_encoder) and same_weights(

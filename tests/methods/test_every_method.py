@@ -17,8 +17,6 @@ def eager(model):
     """Make an untrained model find entities, so that there are predictions to compare."""
     if hasattr(model, "detector"):
         model.detector.bias.data[-1], model.config.rejection_threshold = 3, None
-    if model.config.model_type == "matching-network":
-        model.scale.data *= -1
     if model.config.model_type == "esd":
         model.config.min_score = 0.0
     return model

@@ -45,7 +45,7 @@ def test_simbert_goes_by_angle_and_keeps_touching_entities_apart(placed):
 
 @pytest.mark.parametrize("divide, expected", [(False, [0.28, 0.12]), (True, [0.14, 0.12])])
 def test_the_matching_network_sums_over_a_tags_words(placed, divide, expected):
-    model = placed("matching-network", LINE, divide_by_count=divide)
+    model = placed("matching-network", LINE, divide_by_count=divide, initial_scale=0.01)
     assert logits(model, "b c [c](x)", "q")[0][:2] == pytest.approx(expected)  # 0.01 x (16 + 12), and 0.01 x 12.
 
 
