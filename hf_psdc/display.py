@@ -14,6 +14,7 @@ from .model.examples import InputError, Notices, check_example, quoted
 PALETTE = (
     *("#3b82f6", "#ea7a0c", "#16a34a", "#db4b9b", "#9061f9", "#0ea5b7"),
     *("#c29a00", "#e5484d", "#6f9c0e", "#a8714a", "#64789b", "#c445e0"),
+    *("#1f6fb2", "#b5530f", "#2a7f62", "#b03a63", "#6b5bd6", "#8a8a2a", "#f0776c", "#12b886"),
 )
 # What a terminal would obey instead of showing: control characters, and those that reorder a line.
 _ACTIVE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")

@@ -6,7 +6,7 @@ import { Editor } from "./editor.js";
 import { drawCounts, drawModel, drawTypes, keyOf, watchLabelled, watchTryBox } from "./panels.js";
 
 const POLL_MILLISECONDS = 1000;
-const COLOURS = 12;
+const COLOURS = 20;
 
 let state = { types: [], model: {} };
 // The text on show, as the server stores it, with the `draft` of its entities. Suggested ones have a `score`.
