@@ -99,7 +99,7 @@ def _settings(config: Any) -> list[tuple[str, object]]:
     state = getattr(config, "fit_state", {})
     return [
         *config.settings().items(),
-        *((f"fit {name}", value) for name, value in state.items() if name != "mentions"),
+        *((f"fit {name}", value) for name, value in state.items() if name not in ("mentions", "examples")),
     ]
 
 

@@ -99,6 +99,7 @@ class PSDCConfig(FewShotConfig):
         guidance: When tagging, add this share of a piece's logit over the threshold to the detector's entity tags.
         ridge: When tagging, choose among the types by ridge regression on the mentions, with this penalty, and not
             by the nearest prototype.
+        least_fit_steps: The fewest steps that `fit` takes by default. A bare encoder needs more than a trained one.
         detector_weight: The weight of the detector's loss.
         max_loss_weight: The weight, within the detector's loss, of each sentence's worst piece.
         classification_weight: The weight of each view's cross-entropy (Eq. 4).
@@ -141,6 +142,7 @@ class PSDCConfig(FewShotConfig):
     rejection_margin: float | None = None
     guidance: float = 0.0
     ridge: float | None = None
+    least_fit_steps: int = 30
     detector_weight: float = 1.0
     max_loss_weight: float = 0.0
     classification_weight: float = 1.0

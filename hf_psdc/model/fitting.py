@@ -21,7 +21,7 @@ from .episodes import pack_episode
 from .examples import Example
 from .losses import mean_cross_entropy
 from .masking import Mention, Passage, owned_mentions, view_of
-from .matching import find_separators, likeness
+from .matching import closeness, find_separators, likeness
 from .probing import start_detector
 from .prototypes import as_bags, build_prototypes, pool, type_logits, with_rejection
 from .windows import Encode, Rows
@@ -69,10 +69,10 @@ def side_by_side(encoders: Sequence[nn.Module]) -> Encode:
     return readers[0] if len(readers) == 1 else lambda ids, mask: torch.cat([read(ids, mask) for read in readers], -1)
 
 
-def default_steps(passages: Sequence[Passage], settings: FitSettings) -> int:
-    """More examples get more steps, but fewer passes over them."""
+def default_steps(passages: Sequence[Passage], settings: FitSettings, least: int) -> int:
+    """Five passes over a few examples, where more would only learn them by heart, and down to two over many."""
     batches = sum(len(passage.ids) for passage in passages) / settings.batch_pieces
-    return round(min(2000, max(30, 18 * batches**0.5, 2 * batches)))
+    return max(least, round(min(2000, 5 * batches, max(15 * batches**0.5, 2 * batches))))
 
 
 def name_as_example(name: str) -> Example:
@@ -135,7 +135,7 @@ def _batches(passages: Sequence[Passage], pieces: int, rng: random.Random) -> It
 
 
 class _Reading(NamedTuple):
-    """A batch as the encoder sees it: the detector's input and target for each piece, the typer's for each mention."""
+    """A batch as the encoder sees it: a vector and a tag for each piece, a vector and a type for each mention."""
 
     pieces: Tensor
     tags: Tensor
@@ -157,7 +157,7 @@ class Tuner:
             pieces, tags, spans, labels = self._read([passages[index] for index in chosen], encode, head)
         self.classes = build_prototypes(spans, labels, len(self.types), self.model.config).requires_grad_()
         self.fitted.likeness.copy_(likeness(spans, labels, len(self.types)))
-        start_detector(self.fitted.detector, head, pieces, tags, self.settings.probe_penalty)
+        start_detector(self.fitted.detector, head, pieces[:, : head.in_features], tags, self.settings.probe_penalty)
 
     def tune(self, passages: Sequence[Passage], steps: int, rng: random.Random, progress: bool) -> None:
         model, settings = self.model, self.settings
@@ -184,9 +184,14 @@ class Tuner:
     def _loss(self, batch: Sequence[Passage], encode: Encode) -> Tensor:
         config = self.model.config
         pieces, tags, spans, labels = self._read(batch, encode, self.fitted.detector)
-        logits = type_logits(spans, functional.normalize(self.classes, dim=-1), config)
-        typing = mean_cross_entropy(with_rejection(logits, config.rejection_threshold), labels)
-        return mean_cross_entropy(self.fitted.detector(pieces), tags) + self.settings.typing_weight * typing
+        classes, width = functional.normalize(self.classes, dim=-1), self.fitted.detector.in_features
+        logits = with_rejection(type_logits(spans, classes, config), config.rejection_threshold)
+        typing = mean_cross_entropy(logits, labels)
+        if config.guidance:
+            # Left alone, ordinary words drift toward the types too, and would then guide the detector astray.
+            outside = closeness(pieces[tags == OUTSIDE, -width:], classes, self.fitted.likeness, config)
+            typing = typing + functional.softplus(outside).sum() / max(1, len(outside))
+        return mean_cross_entropy(self.fitted.detector(pieces[:, :width]), tags) + self.settings.typing_weight * typing
 
     def _read(self, batch: Sequence[Passage], encode: Encode, head: nn.Linear) -> _Reading:
         model, width = self.model, self.fitted.detector.in_features
@@ -200,7 +205,7 @@ class Tuner:
             classes = self.classes if started else build_prototypes(spans, labels, len(self.types), model.config)
             known = (tags != OUTSIDE) | ~self._may_be_unlabelled(batch, pieces, owners, classes, head)
             pieces, tags = pieces[known], tags[known]
-        return _Reading(pieces[:, :width], tags, spans, labels)
+        return _Reading(pieces, tags, spans, labels)
 
     @torch.no_grad()
     def _may_be_unlabelled(

@@ -43,10 +43,10 @@ def choice_logits(vectors: Tensor, fitted: Any, config: Any) -> Tensor:
     return type_logits(vectors, blend(fitted.prototypes if config.ridge is None else fitted.separators, config), config)
 
 
-def closeness(vectors: Tensor, fitted: Any, config: Any) -> Tensor:
-    """For each vector, the logit that it has one of the types at all."""
+def closeness(vectors: Tensor, prototypes: Tensor, expected: Tensor, config: Any) -> Tensor:
+    """For each vector, the logit that it has one of the types at all, given their prototypes and `likeness`."""
     if config.rejection_margin is not None:
-        bars = config.logit_scale * (fitted.likeness.float() - config.rejection_margin)
+        bars = config.logit_scale * (expected.float() - config.rejection_margin)
     else:
         bars = -torch.inf if config.rejection_threshold is None else config.rejection_threshold
-    return (type_logits(vectors, blend(fitted.prototypes, config), config) - bars).amax(-1)
+    return (type_logits(vectors, prototypes, config) - bars).amax(-1)

@@ -33,7 +33,7 @@ from .masking import Passage, sometimes_masked, to_passages
 from .matching import choice_logits, closeness
 from .pieces import BETWEEN_WORDS, INSIDE_WORD
 from .pipeline import FewShotNERPipeline
-from .prototypes import pool, pool_ranges
+from .prototypes import blend, pool, pool_ranges
 from .review import review_examples
 from .saving import model_code
 from .starter import fingerprint, load_starter
@@ -126,7 +126,7 @@ class PSDCForFewShotNER(FewShotTagger):
         types = list(mentions)
         passages = self._passages(checked)
         random.Random(0).shuffle(passages)
-        steps = default_steps(passages, recipe) if steps is None else steps
+        steps = default_steps(passages, recipe, self.config.least_fit_steps) if steps is None else steps
         rank = recipe.rank if steps else 0
         with seeded(seed, self.device), torch.enable_grad():
             fitted = Fitted(self.config, self.encoders, len(types), rank).to(self.device)
@@ -253,12 +253,13 @@ class PSDCForFewShotNER(FewShotTagger):
         assert self.fitted is not None
         config, head, width = self.config, self.fitted.detector, self.fitted.detector.in_features
         logits = functional.linear(block.hidden[:, :width], head.weight.float(), head.bias.float())
+        known = blend(self.fitted.prototypes, config), self.fitted.likeness
         if config.guidance:
-            logits[:, OUTSIDE] -= config.guidance * closeness(block.hidden[:, -width:], self.fitted, config)
+            logits[:, OUTSIDE] -= config.guidance * closeness(block.hidden[:, -width:], *known, config)
         starts, stops, confidence = decode(logits.float().cpu().numpy(), block.may_start, block.may_end, block.is_first)
         vectors = pool_ranges(block.hidden[:, -width:], starts, stops)
         chances, labels = choice_logits(vectors, self.fitted, config).softmax(-1).max(-1)
-        close = closeness(vectors, self.fitted, config)
+        close = closeness(vectors, *known, config)
         scores = (chances * close.sigmoid()).cpu().numpy() * confidence
         spans = zip(*(values.tolist() for values in (starts, stops, labels, scores, close >= 0)), strict=True)
         return [Found(start, stop, config.types[label], score) for start, stop, label, score, kept in spans if kept]

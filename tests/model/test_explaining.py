@@ -38,6 +38,7 @@ def test_examples_are_stored_only_on_request(new_model, tmp_path, asked):
     model.save_pretrained(tmp_path)
     stored = b"".join(path.read_bytes() for path in tmp_path.glob("[cR]*.[jm]*"))
     assert (TEXT.encode() in stored) == (TEXT.encode() in pickle.dumps(model)) == asked and b"private" not in stored
+    assert "Turin" not in (tmp_path / "README.md").read_text(encoding="utf-8")
     loaded = PSDCForFewShotNER.from_pretrained(tmp_path).explain(TEXT)
     assert loaded == [why if asked else {**why, "nearest": []} for why in model.explain(TEXT)]
 

@@ -35,12 +35,17 @@ def test_likeness_leaves_each_mention_out_and_leans_on_the_other_types():
 
 
 def test_each_type_has_its_own_bar():
-    fitted = SimpleNamespace(prototypes=AXES[:2].expand(2, 2, 3), likeness=torch.tensor([1.0, 0.5]))
+    known = AXES[:2], torch.tensor([1.0, 0.5])
     vectors = torch.tensor([[0.6, 0.0, 0.8], [0.0, 0.6, 0.8]])
-    assert closeness(vectors, fitted, PSDCConfig(rejection_margin=0.2)).tolist() == pytest.approx([-2, 3], abs=1e-5)
-    assert closeness(vectors, fitted, PSDCConfig(rejection_threshold=5.0)).tolist() == pytest.approx([1, 1], abs=1e-5)
-    assert closeness(vectors, fitted, PSDCConfig(rejection_threshold=None)).isposinf().all()
-    assert torch.allclose(choice_logits(vectors, fitted, PSDCConfig()), 6 * torch.eye(2))
+    assert closeness(vectors, *known, PSDCConfig(rejection_margin=0.2)).tolist() == pytest.approx([-2, 3], abs=1e-5)
+    assert closeness(vectors, *known, PSDCConfig(rejection_threshold=5.0)).tolist() == pytest.approx([1, 1], abs=1e-5)
+    assert closeness(vectors, *known, PSDCConfig(rejection_threshold=None)).isposinf().all()
+
+
+def test_the_separators_choose_only_when_ridge_is_set():
+    fitted = SimpleNamespace(prototypes=AXES[:2].expand(2, 2, 3), separators=AXES[1:].expand(2, 2, 3))
+    assert choice_logits(AXES[1:2], fitted, PSDCConfig()).tolist() == [[0, 10]]
+    assert choice_logits(AXES[1:2], fitted, PSDCConfig(ridge=1.0)).tolist() == [[10, 0]]
 
 
 def test_guidance_turns_a_doubtful_detector_toward_what_looks_like_the_examples(new_model):

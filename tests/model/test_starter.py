@@ -21,7 +21,7 @@ def test_a_packed_starter_gives_back_the_trained_model_on_its_own_encoder_alone(
     )
     trainer.train()
     trainer.save_model()
-    pack(tmp_path / "run", tmp_path / "shelf" / "tiny", rank, str(encoders()))
+    pack(tmp_path / "run", tmp_path / "shelf" / "tiny", rank, encoder=str(encoders()))
     monkeypatch.setattr(starter, "_shelf", lambda: tmp_path / "shelf")
 
     for encoder in (None, shutil.copytree(encoders(), tmp_path / "copy")):
@@ -33,7 +33,7 @@ def test_a_packed_starter_gives_back_the_trained_model_on_its_own_encoder_alone(
 
 
 def test_an_unknown_starter_lists_the_known_ones():
-    with pytest.raises(InputError, match="choose from base"):
+    with pytest.raises(InputError, match="choose from base, multilingual, small"):
         PSDCForFewShotNER.from_starter("huge")
 
 

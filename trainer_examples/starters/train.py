@@ -29,6 +29,8 @@ class Recipe:
 
 RECIPES = {
     "base": Recipe("FacebookAI/roberta-base", 1400, 40, 1e-3, 16),
+    "small": Recipe("sentence-transformers/all-MiniLM-L6-v2", 3200, 100, 3e-4, 0),
+    "multilingual": Recipe("FacebookAI/xlm-roberta-base", 900, 30, 1e-3, 16),
 }
 
 
@@ -67,7 +69,6 @@ def train(recipe: Recipe, data: Path, work: Path) -> PSDCForFewShotNER:
     episodes = EpisodeSampler(corpora["few-nerd"], 5, 1, count=recipe.episodes, realistic=True, query_size=6)
     trainer = PSDCTrainer(model, args, train_dataset=episodes, supervised_dataset=corpora, supervised_weights=SHARES)
     trainer.train(resume_from_checkpoint=last_checkpoint(work))
-    model.config.rejection_threshold = 7.0  # Chosen on the suite's dev files.
     trainer.save_model()
     return model
 
