@@ -10,7 +10,6 @@ import typer
 from rich.console import Console
 
 from ..display import as_terminal_text, colours_of
-from ..formats.json_values import dumps
 from ..formats.records import Record
 from ..model.examples import InputError
 from ..serving.bulk import Tagged
@@ -45,11 +44,6 @@ def print_coloured(tagged: Iterable[Tagged], types: Sequence[str]) -> None:
     terminal, colours = Console(soft_wrap=True), colours_of(types)
     for record, entities in tagged:
         terminal.print(as_terminal_text(record.text, entities, colours))
-
-
-def write_lines(tagged: Iterable[Tagged], file: TextIO) -> None:
-    for record, entities in tagged:
-        file.write(dumps({**record.fields, "entities": entities}) + "\n")
 
 
 def as_example(record: Record, entities: Sequence[Any] = ()) -> dict[str, Any]:

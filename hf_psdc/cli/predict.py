@@ -14,11 +14,11 @@ from ..formats.files import replacing
 from ..formats.records import read_records
 from ..formats.writing import output_format, write_examples
 from ..model.examples import InputError
-from ..serving.bulk import Tagged, is_main_process, process_count, tag_records
+from ..serving.bulk import Tagged, as_line, is_main_process, process_count, tag_records
 from ..serving.resuming import describe_input, resumable
 from .console import say
 from .models import Backend, Device, Float32, ModelPath, Threshold, load_fitted
-from .output import Out, as_example, print_coloured, refuse_overwriting, utf8_stdout, wants_colour, write_lines
+from .output import Out, as_example, print_coloured, refuse_overwriting, utf8_stdout, wants_colour
 from .reading_options import Column, Encoding, RecordsFrom, To
 
 
@@ -73,7 +73,7 @@ def predict(
         if coloured:
             print_coloured(tagged, tagger.config.types)
         elif to == "jsonl":
-            write_lines(tagged, file)
+            file.writelines(map(as_line, tagged))
         else:
             write_examples(starmap(as_example, tagged), out or "-", format=to)
     sys.stdout.flush()

@@ -11,11 +11,12 @@ from ..formats.reading import read_examples
 from ..formats.records import Record, read_records
 from ..formats.writing import output_format, write_examples
 from ..model.examples import InputError
+from ..serving.bulk import as_line
 from ..suggesting import POOL_SIZE, sample
 from ..suggesting import suggest as suggest_texts
 from .console import say
 from .models import Device, Float32, ModelPath, load_fitted
-from .output import Out, as_example, print_coloured, refuse_overwriting, utf8_stdout, wants_colour, write_lines
+from .output import Out, as_example, print_coloured, refuse_overwriting, utf8_stdout, wants_colour
 from .reading_options import Column, Encoding, RecordsFrom, To
 
 
@@ -64,7 +65,7 @@ def suggest(
         print_coloured(tagged, tagger.config.types)
     elif to == "jsonl":
         with replacing(out) if out else nullcontext(stdout) as file:
-            write_lines(tagged, file)
+            file.writelines(map(as_line, tagged))
     else:
         write_examples(starmap(as_example, tagged), out or stdout, format=to)
     stdout.flush()
