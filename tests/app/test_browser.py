@@ -196,3 +196,25 @@ def test_the_second_tab_on_a_text_is_told_and_overwrites_nothing(new_page, serve
     assert shown(second) == "[Oslo](city)" and read_examples(path) == [marked("[Oslo](city)")]
     press(second, "u", "Enter")
     assert read_examples(path) == [marked("[Oslo](person)")]
+
+
+def test_work_that_was_left_overwrites_nothing_that_another_tab_stored_since(new_page, serve, path):
+    url = serve("one", "Oslo")
+    first = new_page(url)
+    press(first, "Enter", "ArrowRight", "1", "b")
+    second = new_page(url)
+    press(second, "ArrowRight", "2", "Enter")
+    press(first, "s", "Enter")
+    assert read_examples(path)[1] == marked(shown(first)) == marked("[Oslo](city)")
+    expect(first.locator("#message")).to_contain_text("another tab")
+
+
+def test_a_rename_reaches_work_that_was_left_and_is_no_conflict(new_page, serve, path):
+    page = new_page(serve("Al Oslo", "two"))
+    press(page, "ArrowLeft", "2", "Enter", "b", "ArrowRight", "1", "s")
+    page.once("dialog", lambda dialog: dialog.accept("town"))
+    page.get_by_label("Rename city").dispatch_event("click")
+    expect(page.locator("#types")).to_contain_text("town")
+    settle(page)
+    press(page, "b", "Enter")
+    assert read_examples(path) == [marked("[Al](person) [Oslo](town)")]

@@ -102,10 +102,12 @@ function drawMenu() {
 }
 
 function display(item, tags = null) {
-  if (current?.edited) drafts.set(current.id, current.draft);
+  if (current?.edited) drafts.set(current.id, current);
   const kept = drafts.get(item?.id);
   drafts.delete(item?.id);
-  current = item && { ...item, draft: kept ?? item.entities, edited: !!kept, tagged: false };
+  // Work that was left keeps the revision that it started from, so it cannot overwrite what another tab stored since.
+  const work = kept ? { draft: kept.draft, revision: kept.revision } : { draft: item?.entities };
+  current = item && { ...item, ...work, edited: !!kept, tagged: false };
   if (item && !trail.includes(item.id)) trail.push(item.id);
   editor.cursor = null;
   editor.show(current?.text ?? "", current?.draft ?? []);
@@ -198,6 +200,7 @@ async function accept() {
     if (revision) adopt((await call(`texts/${id}/accept`, before)).state);
     else adopt(await call(`texts/${id}/withdraw`, { revision: stored }));
     await walkTo(id);
+    current.revision = revision;
     setDraft(draft);
     tell(revision ? "the earlier labels are back in the file" : "taken out of the file again");
   });
@@ -271,10 +274,11 @@ function remove(name) {
 // Carries a change of types into unaccepted work. Undo cannot reach back past it.
 async function retype(change) {
   undoing.length = 0;
-  for (const [id, draft] of drafts) drafts.set(id, draft.flatMap(change));
-  if (!current) return;
-  Object.assign(current, await call(`texts/${current.id}`), { draft: current.draft.flatMap(change) });
-  editor.show(current.text, current.draft);
+  for (const work of [current, ...drafts.values()].filter(Boolean)) {
+    work.draft = work.draft.flatMap(change);
+    if (work.revision) Object.assign(work, await call(`texts/${work.id}`));
+  }
+  if (current) editor.show(current.text, current.draft);
 }
 
 function toggleLetters(on) {
