@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -95,19 +95,15 @@ class ExamplesFile:
         self._read(repair=False)
         return True
 
-    def put(self, fields: Fields) -> Line:
-        """Add an example, or replace the last one with the same text."""
-        new = _line(dumps(fields), "the example")
-        old = self.by_id.get(new.id)
-        self._write([new if line is old else line for line in self.lines] if old else [*self.lines, new])
-        return new
+    def add(self, fields: Fields) -> None:
+        self._write([*self.lines, _line(dumps(fields), "the example")])
 
     def remove(self, old: Line) -> None:
         self._write([line for line in self.lines if line is not old])
 
-    def revise(self, change: Callable[[Line], Mapping[str, Any]]) -> None:
-        """Set, in each line, the fields that `change` gives for it."""
-        revised = [(line, {**line.fields, **change(line)}) for line in self.lines]
+    def revise(self, change: Callable[[Line], Fields]) -> None:
+        """Give each line the fields that `change` returns for it."""
+        revised = [(line, change(line)) for line in self.lines]
         lines = [line if new == line.fields else _line(dumps(new), "the example") for line, new in revised]
         if lines != self.lines:
             self._write(lines)
@@ -134,12 +130,15 @@ class ExamplesFile:
         rows = data.split(b"\n")
         torn = rows.pop() if repair and _is_torn(rows[-1]) else None
         lines: list[Line] = []
+        seen: dict[str, Example] = {}
         notices = Notices(name)
         for number, row in enumerate(rows, 1):
             place = f"{name}, line {number}"
             try:
                 if row.strip():
-                    lines.append(_line(row.decode("utf-8"), place, notices))
+                    lines.append(line := _line(row.decode("utf-8"), place, notices))
+                    if seen.setdefault(line.id, line.example) != line.example:
+                        notices.add("texts repeated with other labels, of which the page shows the last", place)
             except UnicodeError:
                 raise InputError(f"{place}: not UTF-8 text. Save the file as UTF-8") from None
             except InputError as error:

@@ -24,7 +24,7 @@ class ConflictError(InputError):
 class Project:
     """Safe to share between threads.
 
-    The order of the types, types without mentions, and skipped texts are kept in a hidden file beside the examples.
+    A hidden file beside the examples keeps the types in their order, the names given up, and the skipped texts.
     """
 
     def __init__(self, file: ExamplesFile, records: Iterable[Fields]) -> None:
@@ -35,11 +35,13 @@ class Project:
         self._held: dict[str, tuple[str, float]] = {}
         self._notes = file.beside("progress")
         self._types: list[str] = []
+        self._former: set[str] = set()
         self._skipped: set[str] = set()
         if self._notes.exists():
             try:
                 notes = json.loads(self._notes.read_bytes())
                 self._types, self._skipped = [_type_name(name) for name in notes["types"]], set(notes["skipped"])
+                self._former = set(notes.get("former", ()))
             except (ValueError, KeyError, TypeError):
                 raise InputError(f"{self._notes} is damaged. Delete it; the examples are not affected") from None
         self._counted: list[Line] | None = None
@@ -149,21 +151,31 @@ class Project:
         """Store a text's entities, if it is still at the `revision` that the tab saw."""
         with self._current():
             old = self.file.by_id.get(key)
-            fields = dict(old.fields if old else self._record(key))
-            checked = check_example({"text": fields["text"], "entities": entities}, "the example", Notices())
+            record = old.fields if old else self._record(key)
+            checked = check_example({"text": record["text"], "entities": entities}, "the example", Notices())
             if len(checked["entities"]) < len(entities):
                 raise InputError("entities must not overlap or be blank")
             if unknown := [name for name in types_of([checked]) if name not in self._types]:
                 raise ConflictError(f"the type {quoted(unknown[0])} has been renamed or removed")
             # The same answer twice is no conflict: the reply to the first may have been lost.
-            if not old or checked["entities"] != old.example["entities"]:
+            if changed := not old or checked["entities"] != old.example["entities"]:
                 self._expect(old, revision)
-                fields["entities"] = _with_their_fields(checked["entities"], fields["entities"] if old else [])
-            fields.pop("types", None)
-            if set(self._types) - set(looked_for):
-                labels = [_type_name(entity["label"]) for entity in fields["entities"]]
-                fields["types"] = list(dict.fromkeys([*self._mentioned(looked_for), *labels]))
-            return self._labelled_item(self.file.put(fields))
+
+            def answered(earlier: Fields) -> Fields:
+                fields = {name: value for name, value in earlier.items() if name != "types"}
+                if changed:
+                    fields["entities"] = _with_their_fields(checked["entities"], earlier["entities"] if old else [])
+                if set(self._types) - set(looked_for):
+                    labels = [_type_name(entity["label"]) for entity in fields["entities"]]
+                    fields["types"] = list(dict.fromkeys([*self._mentioned(looked_for), *labels]))
+                return fields
+
+            if old:
+                # The page shows a repeated example once, so a correction is for all its lines.
+                self.file.revise(lambda line: answered(line.fields) if line.example == old.example else line.fields)
+            else:
+                self.file.add(answered(record))
+            return self._labelled_item(self.file.by_id[key])
 
     def withdraw(self, key: str, revision: str | None) -> None:
         """Make an example a text to label again."""
@@ -187,6 +199,16 @@ class Project:
         with self._current():
             self._keep(self._types, set())
 
+    def start_with(self, names: Iterable[str]) -> list[str]:
+        """Add the types of a command that may be run again. Returns those left out, as renamed or removed since."""
+        with self._current():
+            wanted = list(map(_type_name, names))
+            gone = self._former.difference(self._types)
+            for name in wanted:
+                if name not in gone:
+                    self.add_type(name)
+            return [name for name in wanted if name in gone]
+
     def add_type(self, name: str) -> None:
         """Earlier examples get a `types` field, since nobody looked for the new type in them."""
         name = _type_name(name)
@@ -194,7 +216,7 @@ class Project:
             if name not in self._types:
                 self._refuse_lookalike(name, self._types)
                 earlier = self._mentioned(self._types)
-                self.file.revise(lambda line: {} if "types" in line.example else {"types": earlier})
+                self.file.revise(lambda line: line.fields | ({} if "types" in line.example else {"types": earlier}))
                 self._keep([*self._types, name], self._skipped)
 
     def rename_type(self, old: str, new: str) -> None:
@@ -206,7 +228,7 @@ class Project:
         def change(line: Line) -> Fields:
             entities = [{**entity, "label": renamed(entity["label"])} for entity in line.fields["entities"]]
             types = {"types": list(map(renamed, line.fields["types"]))} if "types" in line.example else {}
-            return {"entities": entities, **types}
+            return {**line.fields, "entities": entities, **types}
 
         with self._current():
             self._refuse_lookalike(new, self._types_but(old))
@@ -220,9 +242,9 @@ class Project:
                 raise InputError(f"{quoted(name)} still has mentions. Remove or retype them first")
             self.file.revise(
                 lambda line: (
-                    {"types": [other for other in line.example["types"] if other != name]}
+                    {**line.fields, "types": [other for other in line.example["types"] if other != name]}
                     if "types" in line.example
-                    else {}
+                    else line.fields
                 )
             )
             self._keep(others, self._skipped)
@@ -238,8 +260,10 @@ class Project:
                 raise InputError(f"there is already a type {quoted(other)}")
 
     def _keep(self, types: list[str], skipped: set[str]) -> None:
-        write_durably(self._notes, json.dumps({"types": types, "skipped": sorted(skipped)}) + "\n")
-        self._types, self._skipped = types, skipped
+        former = self._former.union(self._types).difference(types)
+        notes = {"types": types, "former": sorted(former), "skipped": sorted(skipped)}
+        write_durably(self._notes, json.dumps(notes) + "\n")
+        self._types, self._former, self._skipped = types, former, skipped
         self._version += 1
 
 

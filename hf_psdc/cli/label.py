@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from ..formats.records import read_records
-from ..model.examples import InputError, InputWarning
+from ..model.examples import InputError, InputWarning, quoted
 from ..model.saving import check_destination
 from .console import say
 from .models import Base, Device, load_base
@@ -49,6 +49,8 @@ def label(
     from ..app.examples_file import ExamplesFile
     from ..app.project import Project
 
+    if examples.is_dir() or str(examples) == "-":
+        raise InputError(f"--examples {examples}: name a file, such as examples.jsonl")
     refuse_overwriting("--examples", examples, texts)
     out = out or examples.with_name(f"{examples.stem}-tagger")
     refuse_overwriting("--out", out, texts, examples)
@@ -58,8 +60,8 @@ def label(
         counts = project.summary()
         if not (counts["remaining"] or counts["skipped"] or counts["labelled"]):
             raise InputError(f"{texts} holds no texts to label")
-        for name in filter(str.strip, types.split(",")):
-            project.add_type(name)
+        for name in project.start_with(filter(str.strip, types.split(","))):
+            say(f"The type {quoted(name)} was renamed or removed on the page. To have it back, add it there", "yellow")
         url = f"http://{_HOST}:{listener.getsockname()[1]}/"
         say(f"{counts['remaining']:,} texts to label, and {counts['labelled']:,} examples in {examples}")
         say(f"Open {url} (Ctrl+C stops it)", "bold")

@@ -50,6 +50,37 @@ def test_other_lines_and_fields_outlast_an_edit(open_project, path):
     assert len(stored(path)) == 3
 
 
+def test_a_file_from_a_windows_editor_is_continued(open_project, path):
+    broken = {"text": "one\u2028two\x85", "entities": []}
+    path.write_bytes(f"\ufeff{LINE}\r\n\r\n{json.dumps(broken, ensure_ascii=False)}".encode())
+    open_project("new").accept(digest("new"), [], ["person"], None)
+    assert read_examples(path) == [json.loads(LINE), broken, {"text": "new", "entities": []}]
+
+
+def test_a_correction_goes_to_every_copy_of_an_example_and_not_to_a_line_with_other_labels(open_project, path):
+    lines = [{"id": n, "text": TEXT, "entities": entities} for n, entities in enumerate(([TURIN], [ADA], [ADA]))]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+    with pytest.warns(InputWarning, match="repeated with other labels.*line 2"):
+        project = open_project()
+    project.accept(KEY, [ADA, TURIN], BOTH, project.item(KEY)["revision"])
+    assert stored(path) == [lines[0], *({**line, "entities": [ADA, TURIN]} for line in lines[1:])]
+
+
+def test_the_same_command_again_brings_back_no_type_that_was_renamed_or_removed(open_project, path):
+    project, given = open_project(TEXT), ["person", " town", "drug"]
+    assert project.start_with(given) == []
+    project.rename_type("person", "Person")
+    project.rename_type("town", "city")
+    project.remove_type("drug")
+    project.accept(KEY, [TURIN], ["Person", "city"], None)
+    project = open_project(TEXT)
+    assert project.start_with(given) == ["person", "town", "drug"]
+    assert [kind["name"] for kind in project.summary()["types"]] == ["Person", "city"]
+    assert stored(path) == [{"text": TEXT, "entities": [TURIN]}]
+    project.add_type("drug")
+    assert open_project(TEXT).start_with(["drug"]) == []
+
+
 def test_a_torn_last_line_is_set_aside_and_its_text_offered_again(open_project, path):
     torn = '{"text": "她住'.encode()[:-1]
     path.write_bytes(LINE.encode() + b"\n" + torn)

@@ -161,6 +161,7 @@ def test_a_bad_answer_is_refused_with_its_cause(connect, path, spans, status, ca
         ("missing.txt --examples e.jsonl --port 0", "missing.txt: cannot be read"),
         ("blank.txt --examples e.jsonl --port 0", "holds no texts"),
         ("texts.txt --examples texts.txt", "is the input itself"),
+        ("texts.txt --examples .", "name a file"),
         ("texts.txt --examples e.conll", "written as JSON Lines"),
         ("texts.txt --examples e.jsonl --out blank.txt", "blank.txt is a file"),
         ("texts.txt --examples e.jsonl --port TAKEN", "Choose another --port"),
