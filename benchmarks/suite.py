@@ -6,6 +6,7 @@ python benchmarks/suite.py DATA/suite --base base --split test --out benchmarks/
 import argparse
 import hashlib
 import json
+import tempfile
 import time
 import warnings
 from pathlib import Path
@@ -15,7 +16,7 @@ from typing import Any
 from fine_tuning import FineTuning
 from recording import write_result
 
-from hf_psdc import InputWarning, load_method, read_examples, score_entities
+from hf_psdc import InputWarning, export_onnx, load_method, read_examples, score_entities
 from hf_psdc.evaluation.scoring import count_entities, count_spans
 
 
@@ -24,6 +25,17 @@ def files_of(folder: Path, shots: int, seed: int, split: str) -> tuple[Path, Pat
     if (folder / f"{split}.jsonl").exists():
         return folder / f"support-{shots}.jsonl", folder / f"{split}.jsonl"
     return folder / f"support-{shots}-{seed}.conll", folder / f"{split}.conll"
+
+
+def through_onnx(model: Any, held_out: list[Any]) -> dict[str, float]:
+    """F1 in int8, and how well float32 agrees with torch on the first texts."""
+    texts = [example["text"] for example in held_out]
+    with tempfile.TemporaryDirectory() as folder:
+        model.save_pretrained(folder)
+        agreement = export_onnx(folder, texts[:20])["onnx-fp32"]["f1"]
+        found = load_method(folder, backend="onnx").predict(texts)
+    f1 = score_entities([example["entities"] for example in held_out], found)["f1"]
+    return {"int8_f1": round(100 * f1, 2), "fp32_agreement": round(100 * agreement, 2)}
 
 
 def run_one(model: Any, support: Path, gold: Path, seed: int, options: argparse.Namespace) -> dict[str, Any]:
@@ -38,6 +50,7 @@ def run_one(model: Any, support: Path, gold: Path, seed: int, options: argparse.
         **{name: round(100 * scores[name], 2) for name in ("f1", "precision", "recall")},
         "span_f1": round(100 * count_spans(wanted, found).f1, 2),
         "above_0.9": {"right": sure.correct, "all": sure.predicted, "of": sum(map(len, found))},
+        **(through_onnx(model, held_out) if options.onnx else {}),
         "sentences": len(examples),
         "fit_seconds": round(seconds, 1),
         "data_sha256": hashlib.sha256(support.read_bytes() + gold.read_bytes()).hexdigest()[:16],
@@ -50,6 +63,7 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--base", default="base", help="a starter, a checkpoint or an encoder")
     parser.add_argument("--peer", action="store_true", help="fine-tune the encoder in the ordinary way instead")
+    parser.add_argument("--onnx", action="store_true", help="also export each model, and score it in int8")
     parser.add_argument("--split", choices=["dev", "test"], default="dev")
     parser.add_argument("--shots", type=int, nargs="+", default=[1, 5, 20])
     parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])

@@ -120,7 +120,8 @@ def set_prototypes(model: Any, fitted: Fitted, encoder: Encode, passages: list[P
         fitted.prototypes[number] = build_prototypes(view, labels, len(types), config)
         if config.ridge is not None:
             fitted.separators[number] = find_separators(view.cpu(), labels.cpu(), len(types), config.ridge)
-    return likeness(vectors[0, len(names) :], labels[len(names) :], len(types))
+    named = len(owned_mentions(names))
+    return likeness(vectors[0, named:], labels[named:], len(types))
 
 
 def _batches(passages: Sequence[Passage], pieces: int, rng: random.Random) -> Iterator[list[Passage]]:

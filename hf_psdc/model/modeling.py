@@ -147,12 +147,13 @@ class PSDCForFewShotNER(FewShotTagger):
     def refresh(self, examples: Iterable[Mapping[str, Any]]) -> "PSDCForFewShotNER":
         """Take in a growing list of examples quickly, in place of the earlier ones, on the encoder as last tuned.
 
-        Only examples that the last call did not have are encoded. Of a long list, the latest count.
+        Only examples that the last call did not have are encoded. Of a long list, the latest count. It stores no
+        example text in the model.
         """
         checked = check_examples(examples)[::-1]
         mentions, inside_words = review_examples(checked, self.splitter, ())
         types, passages = list(mentions), self._passages(checked)
-        state = {"steps": 0, "seed": 0, "rank": 0, **self.config.fit_state}
+        state = {name: self.config.fit_state.get(name, 0) for name in ("steps", "seed", "rank")}
         state.update(mentions=mentions, inside_words=inside_words)
         with seeded(0, self.device):
             fitted = Fitted(self.config, self.encoders, len(types), rank=0).to(self.device)
@@ -171,8 +172,7 @@ class PSDCForFewShotNER(FewShotTagger):
         fitted.requires_grad_(False).to(self.dtype)
         fitted.adapters = (self.fitted or fitted).adapters
         set_prototypes(self, fitted, last.encoder, passages, types)
-        shown = worth_showing(checked)
-        self._adopt(fitted, encoders, types, {**state, "examples": shown} if "examples" in state else state, shown)
+        self._adopt(fitted, encoders, types, state, worth_showing(checked))
         self._last_tuning = last
         return self.eval()
 

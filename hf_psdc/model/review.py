@@ -16,7 +16,7 @@ def review_examples(
 ) -> tuple[dict[str, int], bool]:
     """Count each type's mentions, and say whether any of them starts or ends inside a word."""
     mentions: Counter[str] = Counter()
-    named = {name for example in examples for name in example.get("types", [])}
+    named: set[str] = set()
     inside_words, widened, unreadable = [], [], []
     for example in examples:
         pieces = splitter(example["text"])
@@ -39,7 +39,9 @@ def review_examples(
         raise InputError(
             f"there is no mention that the encoder can read of {_listed(sorted(absent))}: label at least one"
         )
+    looked_for = {name for example in examples for name in example.get("types", [])}
     notices = {
+        "These types were looked for but have no mention, so they are not learned": sorted(looked_for - named),
         "These spans start or end inside a word, so the model may now find entities inside words too": inside_words,
         "These types look like tags or link targets, and are learned as types all the same": sorted(
             name for name in mentions if re.fullmatch(r"O|[BI]-.+|.+\.(md|html?)", name)

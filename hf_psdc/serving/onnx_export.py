@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -48,7 +49,7 @@ def export_onnx(folder: str | os.PathLike[str], texts: Sequence[str] = ()) -> di
         torch finds, and the F1 of the backend's entities against those.
     """
     require("onnx", "onnxruntime", "onnxscript")
-    model = PSDCForFewShotNER.from_pretrained(Path(folder), dtype=torch.float32, attn_implementation="eager")
+    model = PSDCForFewShotNER.from_pretrained(Path(folder), dtype=torch.float32)
     if not model.config.types:
         raise InputError(f"{folder} knows no entity types yet, and a later fit would outdate its export: fit it first")
     with tempfile.TemporaryDirectory(prefix=".psdc-export-", dir=folder) as scratch:
@@ -64,9 +65,10 @@ def export_onnx(folder: str | os.PathLike[str], texts: Sequence[str] = ()) -> di
 
 def _write_graphs(model: PSDCForFewShotNER, exact: Path, quantised: Path) -> None:
     import onnx
-    from onnxruntime.quantization import QuantType, quantize_dynamic
     from onnxruntime.transformers.fusion_options import FusionOptions
     from onnxruntime.transformers.optimizer import optimize_by_fusion
+
+    from .quantising import write_int8
 
     ids = torch.full((2, 7), model.splitter.mask_id)
     mask = (torch.arange(7) < torch.tensor([[7], [4]])).long()
@@ -77,11 +79,12 @@ def _write_graphs(model: PSDCForFewShotNER, exact: Path, quantised: Path) -> Non
         input_names=["input_ids", "attention_mask"],
         output_names=["hidden"],
         dynamic_shapes=(axes, axes),
-        opset_version=18,
+        opset_version=23,  # The first in which attention is one operator.
         verbose=False,
     )
     options = FusionOptions("bert")
-    options.enable_embed_layer_norm = False
+    # On a CPU, the fused layer norms are slower than their parts.
+    options.enable_embed_layer_norm = options.enable_skip_layer_norm = options.enable_shape_inference = False
     fused = optimize_by_fusion(program.model_proto, "bert", optimization_options=options)
     fused.topological_sort()
     graph = fused.model
@@ -89,16 +92,9 @@ def _write_graphs(model: PSDCForFewShotNER, exact: Path, quantised: Path) -> Non
     del graph.graph.value_info[:]
     onnx.helper.set_model_props(graph, {FIT_KEY: model.fit_digest()})
     onnx.save(graph, exact)
-    # Seven-bit weights cannot saturate the 16-bit sums of processors without VNNI, so results hold on any machine.
-    quantize_dynamic(
-        exact,
-        quantised,
-        op_types_to_quantize=["MatMul", "Attention"],
-        per_channel=True,
-        reduce_range=True,
-        weight_type=QuantType.QInt8,
-        extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT},
-    )
+    pieces = model.splitter(" ".join(_CHECK_TEXTS)).ids[: model.window_width]
+    row = np.concatenate([model.splitter.prefix, pieces, model.splitter.suffix])[None]
+    write_int8(graph, {"input_ids": row, "attention_mask": np.ones_like(row)}, quantised)
 
 
 def _compare(model: PSDCForFewShotNER, paths: dict[str, Path], texts: Sequence[str]) -> dict[str, dict[str, float]]:

@@ -88,6 +88,12 @@ def test_types_that_an_example_does_not_label_are_not_taught_as_non_entities(new
     assert found(tagged) == [("Ada", "person"), ("aspirin", "drug")]
 
 
+def test_a_type_that_was_looked_for_in_vain_is_reported(new_model):
+    with pytest.warns(InputWarning, match="no mention.*'drug'"):
+        model = fit(new_model(), [{**SUPPORT[0], "types": ["person", "city", "drug"]}], steps=0)
+    assert model.config.types == ["city", "person"]
+
+
 def test_spans_inside_words_are_learned(new_model):
     examples = [marked("#visit[Turin](city) and slept"), marked("We saw the [Turin](city)-based cat")]
     model = fit(new_model(), examples, steps=60)
@@ -104,7 +110,6 @@ def test_a_span_that_cuts_a_word_piece_is_reported(new_model):
     [
         ([], {}, "none of the 0 examples has an entity"),
         ([marked("It rained.")], {}, "none of the 1 examples has an entity"),
-        ([{**SUPPORT[0], "types": ["person", "city", "drug"]}], {}, "no mention .* of 'drug'"),
         ([{"text": "Ada", "entities": [{"start": -1, "end": 3, "label": "x"}]}], {}, "example 1.*outside"),
         ([{**SUPPORT[0], "types": ["person"]}], {}, "but not 'city'"),
         (SUPPORT, {"epochs": 3}, "no setting epochs"),
