@@ -64,7 +64,7 @@ class Project:
             yield
 
     def _learnable(self, example: Example) -> Example:
-        """A model refuses types that it has no mention of."""
+        """Types with no mention would draw a warning at every refresh."""
         return {**example, "types": self._mentioned(example["types"])} if "types" in example else example
 
     def _mentioned(self, names: Iterable[str]) -> list[str]:

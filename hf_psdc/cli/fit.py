@@ -55,7 +55,7 @@ def fit(
         raise InputError(f"{', '.join(examples)}: no entities at all. Label at least one mention of each type")
 
     model = load_base(base, device)
-    if not hasattr(model, "fit"):
+    if not model.can_fit:
         raise InputError(f"{base} is a {model.config.model_type} model, and only PSDC models can be fitted")
     started = time.monotonic()
     model.fit(labelled, seed=seed, steps=steps, summary=False, keep_examples=keep_examples)

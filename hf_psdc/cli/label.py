@@ -88,7 +88,7 @@ def _has_desktop() -> bool:
 
 def _load(base: str, device: str | None) -> Any:
     model = load_base(base, device)
-    if not hasattr(model, "refresh"):
+    if not model.can_fit:
         raise InputError(f"{base} is a {model.config.model_type} model, and only PSDC models can be fitted")
     return model
 

@@ -13,7 +13,7 @@ from typing import Any, ClassVar, NoReturn
 
 from ..model.configuration import PSDCConfig
 from ..model.episodes import pack_episode
-from ..model.examples import Episode, Example, InputError, types_of
+from ..model.examples import Episode, Example, InputError, supported_types
 from ..model.modeling import PSDCForFewShotNER
 
 
@@ -40,12 +40,11 @@ class MAMLProtoNetConfig(PSDCConfig):
 
 class MAMLProtoNet(PSDCForFewShotNER):
     config_class = MAMLProtoNetConfig
+    can_fit = False
     recipe: ClassVar[dict[str, Any]] = {"inner_steps": 2, "warmup_steps": 0.1}
 
     def prepare_episode(self, episode: Episode, *, detect_support: bool = True) -> dict[str, Any]:
-        types = sorted(episode["types"])
-        if (absent := set(types) - set(types_of(episode["support"]))) or not types:
-            raise InputError(f"the support has no mention of {', '.join(sorted(absent)) or 'any type'}")
+        types = supported_types(episode)
         support, query = self._passages(episode["support"]), self._passages(episode["query"])
         packed = pack_episode(
             support, query, types, self.splitter, self.config, views=False, detect_support=detect_support

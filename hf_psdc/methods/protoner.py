@@ -6,7 +6,8 @@ and take any number of types, which the paper leaves as future work.
 
 Departures: a few layers of a frozen Hugging Face encoder, averaged over a word's pieces, stand in for ELMo and GloVe.
 The L2 penalty falls on the mix of those layers alone, and the warm start is the tagger, both as in the authors' code.
-All types share the CRF's transitions, so that they carry over to a new one.
+All types share the CRF's transitions, so that they carry over to a new one. The distances have no learned scale for
+each tag, which that code has: the projection before them can learn one for all.
 """
 
 from collections.abc import Sequence

@@ -12,7 +12,7 @@ from torch.nn import functional
 from ..evaluation.episodes import labels_whole_words
 from ..model.base import EpisodeOutput, FewShotTagger
 from ..model.configuration import FewShotConfig
-from ..model.examples import Episode, Example, InputError, PredictedEntity, types_of
+from ..model.examples import Episode, Example, InputError, PredictedEntity, supported_types, types_of
 from ..model.losses import mean_cross_entropy
 from ..model.masking import IGNORED
 from ..model.pieces import AT_SPACE, BETWEEN_WORDS
@@ -66,6 +66,7 @@ class WordTagger(FewShotTagger):
     def __init__(self, config: WordTaggerConfig) -> None:
         super().__init__(config)
         self._support: Support | None = None
+        self._support_gap: int | None = None
         self.build()
         self.register_load_state_dict_post_hook(_forget_vectors)
         self.post_init()
@@ -135,9 +136,7 @@ class WordTagger(FewShotTagger):
         return Support(labelled, self.embed, self.config.tagging_scheme, self.device)
 
     def prepare_episode(self, episode: Episode, *, detect_support: bool = True) -> dict[str, Any]:
-        types, support = sorted(episode["types"]), episode["support"]
-        if (absent := set(types) - set(types_of(support))) or not types:
-            raise InputError(f"the support has no mention of {', '.join(sorted(absent)) or 'any type'}")
+        types, support = supported_types(episode), episode["support"]
         query = self.labelled(episode["query"], types, like=support)
         return {"support": self.labelled(support, types), "query": query if query.sentences else None}
 
@@ -160,7 +159,7 @@ class WordTagger(FewShotTagger):
                 for sentence in to_sentences(text, self.splitter, self.window_width, min_gap or BETWEEN_WORDS)
             )
             while part := list(islice(owned, size)):
-                for (owner, sentence), spans in zip(part, self._find([pair[1] for pair in part]), strict=True):
+                for (owner, sentence), spans in zip(part, self._find([pair[1] for pair in part], min_gap), strict=True):
                     for span in spans:
                         start, end = int(sentence.starts[span.start]), int(sentence.ends[span.stop - 1])
                         label, text, score = types[span.kind], batch[owner][start:end], round(span.score, 6)
@@ -170,10 +169,16 @@ class WordTagger(FewShotTagger):
             yield from entities
 
     @torch.no_grad()
-    def _find(self, sentences: list[Sentence]) -> list[list[Span]]:
+    def _find(self, sentences: list[Sentence], min_gap: int | None) -> list[list[Span]]:
         self.eval()
-        if self._support is None or self._support.tags.device != self.device:
-            self._support = self.as_support(self.labelled(self.config.support, self.config.types))
+        if self._support is None or self._support.tags.device != self.device or self._support_gap != min_gap:
+            examples, types = self.config.support, self.config.types
+            # Raw queries are split at punctuation too, which then needs its own words in the support.
+            if min_gap is None:
+                labelled = to_labelled(examples, types, self.splitter, self.window_width, BETWEEN_WORDS)
+            else:
+                labelled = self.labelled(examples, types)
+            self._support, self._support_gap = self.as_support(labelled), min_gap
         return self.find_spans(self._support, Words(sentences, self.embed))
 
     def train(self, mode: bool = True) -> Any:

@@ -55,12 +55,14 @@ class FewShotTagger(PreTrainedModel):
 
     Attributes:
         recipe: The training arguments that `run_episodic.py` gives the method, unless it is told otherwise.
+        can_fit: Whether it has PSDC's `fit` and `refresh`. Every method has `learn`.
         support_changes_encoder: False promises that `set_support` leaves the encoder's outputs as they are, so that
             episodes without tuning can share them.
     """
 
     config_class: ClassVar[type[FewShotConfig]] = FewShotConfig
     recipe: ClassVar[dict[str, Any]] = {}
+    can_fit: ClassVar[bool] = False
     support_changes_encoder: ClassVar[bool] = True
     base_model_prefix = "encoder"
     supports_gradient_checkpointing = True
@@ -410,7 +412,9 @@ class FewShotTagger(PreTrainedModel):
         if code:
             (folder / "requirements.txt").write_text("torch>=2.11\ntransformers>=5.17\n", encoding="utf-8")
         self.tokenizer.save_pretrained(folder)
-        (folder / CARD).write_text(render_card(config, name, card_examples), encoding="utf-8")
+        (folder / CARD).write_text(
+            render_card(config, name, card_examples, "fit" if self.can_fit else "learn"), encoding="utf-8"
+        )
 
 
 def reader(encoder: torch.nn.Module) -> Encode:

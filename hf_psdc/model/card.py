@@ -16,8 +16,11 @@ _LIMITS = """\
 - The weights were tuned on the examples, and may reveal something of them."""
 
 
-def render_card(config: Any, name: str, examples: Sequence[Example] = ()) -> str:
-    """The text of `README.md` for a model that loads under `name`. It quotes only the `examples` given."""
+def render_card(config: Any, name: str, examples: Sequence[Example] = (), verb: str = "fit") -> str:
+    """The text of `README.md` for a model that loads under `name`. It quotes only the `examples` given.
+
+    `verb` names the method that gives the model its types.
+    """
     facts = config.provenance
     results = [
         EvalResult(
@@ -44,8 +47,8 @@ def render_card(config: Any, name: str, examples: Sequence[Example] = ()) -> str
     )
     encoder = facts.get("base_model") or f"a {config.encoder_config.model_type} encoder"
     sections = {
-        "Entity types": _types(config),
-        "Use": _usage(config, name),
+        "Entity types": _types(config, verb),
+        "Use": _usage(config, name, verb),
         "Examples": _table(["text", "entities"], [(e["text"], _mentions(e)) for e in examples]),
         "Results" if own_results else "Results of the base, before it was fitted": _table(
             ["data", "metric", "value"], [(r.dataset_name, r.metric_type, r.metric_value) for r in results]
@@ -87,9 +90,9 @@ def _mentions(example: Example) -> str:
     return "; ".join(f"{example['text'][e['start'] : e['end']]} ({e['label']})" for e in example["entities"])
 
 
-def _types(config: Any) -> str:
+def _types(config: Any, verb: str) -> str:
     if not config.types:
-        return "None yet. Give it a few labelled sentences with `fit`."
+        return f"None yet. Give it a few labelled sentences with `{verb}`."
     if mentions := getattr(config, "fit_state", {}).get("mentions"):
         return _table(["type", "mentions in the examples"], mentions.items())
     return _table(["type"], [[name] for name in config.types])
@@ -103,7 +106,7 @@ def _settings(config: Any) -> list[tuple[str, object]]:
     ]
 
 
-def _usage(config: Any, name: str) -> str:
+def _usage(config: Any, name: str, verb: str) -> str:
     # Backticks in a folder's name could close the code block.
     source = repr(name).replace("`", "\\x60")
     if hasattr(config, "auto_map"):
@@ -114,7 +117,7 @@ def _usage(config: Any, name: str) -> str:
     if not config.types:
         lines += [
             'entities = [{"start": 0, "end": 3, "label": "person"}, {"start": 9, "end": 14, "label": "city"}]',
-            'model.fit([{"text": "Ada left Turin.", "entities": entities}])',
+            f'model.{verb}([{{"text": "Ada left Turin.", "entities": entities}}])',
         ]
     lines.append('print(model.predict("Grace Hopper moved to Arlington."))')
     return "```python\n" + "\n".join(lines) + "\n```"

@@ -250,6 +250,13 @@ def _lookalikes(labels: Iterable[str]) -> frozenset[tuple[str, ...]]:
     return frozenset(tuple(group) for group in groups.values() if len(group) > 1)
 
 
+def supported_types(episode: Episode) -> list[str]:
+    """An episode's types, sorted, once its support is seen to mention each."""
+    if (absent := set(episode["types"]) - set(types_of(episode["support"]))) or not episode["types"]:
+        raise InputError(f"the support has no mention of {', '.join(sorted(absent)) or 'any type'}")
+    return sorted(episode["types"])
+
+
 def types_of(examples: Iterable[Example]) -> list[str]:
     """The entity types that occur in `examples`, sorted."""
     return sorted({entity["label"] for example in examples for entity in example["entities"]})

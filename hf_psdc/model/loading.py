@@ -1,7 +1,6 @@
 """Fetching encoders and checkpoints, with failures put in words that a user can act on."""
 
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib import import_module
@@ -17,10 +16,9 @@ from transformers import AutoModel, AutoTokenizer, PreTrainedModel
 from transformers.utils import cached_file, logging
 
 from .examples import InputError
-from .saving import CONFIG, undo_interrupted_save
+from .saving import CONFIG, HUB_ID, undo_interrupted_save
 
 HUB_OPTIONS = ("cache_dir", "force_download", "local_files_only", "proxies", "revision", "subfolder", "token")
-_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 
 
 def from_package(module: str) -> ModuleType:
@@ -43,7 +41,7 @@ def explained(source: str | os.PathLike[str], subfolder: str = "") -> Iterator[N
         undo_interrupted_save(path)
         if not (path / CONFIG).is_file():
             raise InputError(f"{source} is not a model folder: it has no {CONFIG}")
-    elif isinstance(source, os.PathLike) or not _HUB_ID.fullmatch(source):
+    elif isinstance(source, os.PathLike) or not HUB_ID.fullmatch(source):
         raise InputError(f"{source}: there is no such folder")
     try:
         yield

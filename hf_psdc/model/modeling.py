@@ -8,7 +8,7 @@ import threading
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from statistics import mean
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -23,7 +23,7 @@ from .caching import RowCache
 from .configuration import PSDCConfig, check_names
 from .decoding import OUTSIDE, TAG_COUNTS, decode
 from .episodes import pack_episode, typing_losses
-from .examples import Episode, Example, InputError, check_examples, types_of
+from .examples import Episode, Example, InputError, check_examples, supported_types, types_of
 from .explaining import Explainer, entity_vectors, worth_showing
 from .fitting import FitSettings, Fitted, LastTuning, Tuner, default_steps, set_prototypes, side_by_side
 from .handler import EndpointHandler  # noqa: F401 - transformers copies only the files that this one imports.
@@ -54,6 +54,7 @@ class PSDCForFewShotNER(FewShotTagger):
     """
 
     config_class = PSDCConfig
+    can_fit: ClassVar[bool] = True
 
     def __init__(self, config: PSDCConfig) -> None:
         super().__init__(config)
@@ -276,10 +277,7 @@ class PSDCForFewShotNER(FewShotTagger):
 
     def prepare_episode(self, episode: Episode, *, detect_support: bool = True) -> dict[str, Any]:
         support, query = self._passages(episode["support"]), self._passages(episode["query"])
-        types = sorted(episode["types"])
-        absent = set(types) - {mention.label for passage in support for mention in passage.mentions}
-        if absent or not types:
-            raise InputError(f"the support has no mention of {', '.join(sorted(absent)) or 'any type'}")
+        types = supported_types(episode)
         return pack_episode(support, query, types, self.splitter, self.config, detect_support=detect_support)
 
     def set_source_types(self, types: list[str]) -> None:

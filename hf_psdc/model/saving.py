@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import warnings
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from filelock import FileLock
 
 from .examples import InputError, InputWarning
 
+HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?", re.ASCII)
 CONFIG = "config.json"
 CARD = "README.md"
 MANIFEST = "psdc_files.json"

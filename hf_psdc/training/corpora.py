@@ -8,8 +8,8 @@ from typing import Any
 from ..formats.episodes import episodes_from_dataset, is_episode_file, read_episodes
 from ..formats.reading import read_examples
 from ..model.examples import Episode, Example, InputError
+from ..model.saving import HUB_ID
 
-_HUB_ID = re.compile(r"\w[\w.-]*(/\w[\w.-]*)?")
 _FILE_ENDING = re.compile(r"\.[A-Za-z][A-Za-z0-9]{2,}$")
 _DEV_NAMES = ("validation", "dev", "valid", "val")
 
@@ -59,7 +59,7 @@ def is_dataset(source: str | Path) -> bool:
     path = Path(source)
     if path.exists():
         return any(path.glob("*.parquet")) or any(path.glob("*/*.parquet"))
-    return isinstance(source, str) and bool(_HUB_ID.fullmatch(source)) and not _FILE_ENDING.search(source)
+    return isinstance(source, str) and bool(HUB_ID.fullmatch(source)) and not _FILE_ENDING.search(source)
 
 
 def _has_episodes(data: Any) -> bool:
