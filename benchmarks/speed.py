@@ -29,7 +29,7 @@ class Worker:
         command = [python, str(Path(__file__).with_name("speed_worker.py")), *arguments]
         self._process: Any = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
         self._reply()
-        self.start_up, self.batch_size, self.peak_mb = time.perf_counter() - started, 1, 0.0
+        self.start_up, self.batch_size, self.peak_mb = time.perf_counter() - started, 4, 0.0
         self.sentences, self.seconds = 0, 0.0
 
     def ask(self, job: str, source: Path, batch_size: int | None = None) -> float:
@@ -49,21 +49,20 @@ def save(texts: Sequence[str], path: Path) -> Path:
 
 def measure(workers: dict[str, Worker], texts: list[str], scratch: Path) -> dict[str, dict[str, Any]]:
     sample = save(texts[:: max(1, len(texts) // 64)], scratch / "sample.jsonl")
-    for name in workers.keys() & {_STOCK, "SpanMarker"}:
-        worker = workers[name]
-        worker.batch_size = min(_BATCH_SIZES, key=lambda size: worker.ask("file", sample, size))
+    stock = workers[_STOCK]
+    trials = {size: stock.ask("file", sample, size) for size in _BATCH_SIZES}
+    stock.batch_size = min(trials, key=trials.__getitem__)
     for number in range(_SLICES):
-        part = texts[number::_SLICES]
-        path = save(part, scratch / "slice.jsonl")
-        # Rows that no target rests on get a quarter of the slices.
         for name, worker in workers.items():
-            if number % 4 == 0 or not name.endswith(("SpanMarker", "fp32", "encoder")):
-                worker.seconds += worker.ask("file", path)
-                worker.sentences += len(part)
+            # SpanMarker is too slow to get them all, and the rows that are only for orientation need fewer.
+            every = 100 if name == "SpanMarker" else 4 if name.endswith(("fp32", "encoder")) else 1
+            part = texts[::every][number::_SLICES]
+            worker.seconds += worker.ask("file", save(part, scratch / "slice.jsonl"))
+            worker.sentences += len(part)
         print(number + 1, {name: round(w.sentences / w.seconds, 1) for name, w in workers.items()}, file=sys.stderr)
-    singles = save(texts[:: max(1, len(texts) // 21)], scratch / "singles.jsonl")
-    long_texts = [" ".join(texts[first::40]) for first in range(2)]
-    documents, stock = save(long_texts, scratch / "documents.jsonl"), workers[_STOCK]
+    singles = save(texts[:: max(1, len(texts) // 14)], scratch / "singles.jsonl")
+    long_texts = [" ".join(texts[first::80]) for first in range(2)]
+    documents = save(long_texts, scratch / "documents.jsonl")
     return {
         name: {
             "sentences": worker.sentences,

@@ -44,7 +44,8 @@ def stock_pipeline(name: str) -> System:
 def span_marker(encoder: str) -> System:
     from span_marker import SpanMarkerModel
 
-    model = SpanMarkerModel.from_pretrained(encoder, labels=["O", "person", "place"]).eval()
+    lengths = {"model_max_length": 256, "marker_max_length": 128, "entity_max_length": 8}
+    model = SpanMarkerModel.from_pretrained(encoder, labels=["O", "person", "place"], **lengths).eval()
     # Untrained, it would call most spans entities, and spend its time on sorting them out.
     model.classifier.bias.data[0] = 10.0
     return peer(lambda texts, batch_size: model.predict(texts, batch_size=batch_size))
