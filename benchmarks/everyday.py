@@ -25,7 +25,8 @@ def as_documents(examples: Sequence[Example], wrap: bool) -> list[Example]:
     """Twenty sentences to a document. Wrapping turns spaces into line ends, so the offsets hold."""
     documents: list[Example] = []
     for first in range(0, len(examples), 20):
-        text, entities = "", []
+        text = ""
+        entities: list[Any] = []
         for example in examples[first : first + 20]:
             entities += [
                 {**e, "start": e["start"] + len(text), "end": e["end"] + len(text)} for e in example["entities"]
@@ -37,7 +38,7 @@ def as_documents(examples: Sequence[Example], wrap: bool) -> list[Example]:
 
 
 def f1(model: Any, gold: Sequence[Example], types: Sequence[str] | None = None) -> float:
-    found = [{**e, "entities": es} for e, es in zip(gold, model.predict(e["text"] for e in gold), strict=True)]
+    found: Any = [{**e, "entities": es} for e, es in zip(gold, model.predict(e["text"] for e in gold), strict=True)]
     sides = (only_types(side, types or types_of([*gold, *found])) for side in (gold, found))
     return round(100 * score_entities(*([example["entities"] for example in side] for side in sides))["f1"], 2)
 

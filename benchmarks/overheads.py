@@ -58,7 +58,7 @@ def run_command(*arguments: Any) -> tuple[float, int]:
     process = subprocess.Popen([sys.executable, "-m", "hf_psdc", *map(str, arguments)], stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(process.pid, 0)
     if status:
-        sys.exit(f"{process.args} failed")
+        sys.exit(f"hf-psdc {arguments[0]} failed")
     return time.perf_counter() - started, round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
 
 

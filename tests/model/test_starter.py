@@ -4,10 +4,10 @@ import shutil
 import pytest
 import torch
 
-from hf_psdc import InputError, PSDCForFewShotNER, PSDCTrainer, PSDCTrainingArguments
+from hf_psdc import InputError, PSDCForFewShotNER, PSDCTrainer, PSDCTrainingArguments, read_examples
 from hf_psdc.model import starter
 from tests.shared_data import ROOT
-from tests.tiny import corpus, save_encoder
+from tests.tiny import corpus, found, save_encoder
 
 pack = runpy.run_path(str(ROOT / "trainer_examples/starters/pack.py"))["pack"]
 
@@ -39,3 +39,10 @@ def test_an_unknown_starter_lists_the_known_ones():
 
 def test_the_starters_add_under_40_mb():
     assert 0 < sum(path.stat().st_size for path in ROOT.glob("hf_psdc/starters/*/*.safetensors")) < 40e6
+
+
+@pytest.mark.real_weights
+def test_the_small_starter_tags_new_names_without_tuning():
+    examples = read_examples(ROOT / "examples/restaurants.txt")
+    model = PSDCForFewShotNER.from_starter("small").fit(examples, steps=0)
+    assert {("Bologna", "city"), ("12 euros", "price")} <= set(found(model.predict("In Bologna it costs 12 euros.")))
