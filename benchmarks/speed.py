@@ -61,7 +61,7 @@ def measure(workers: dict[str, Worker], texts: list[str], scratch: Path) -> dict
             worker.sentences += len(part)
         print(number + 1, {name: round(w.sentences / w.seconds, 1) for name, w in workers.items()}, file=sys.stderr)
     singles = save(texts[:: max(1, len(texts) // 14)], scratch / "singles.jsonl")
-    long_texts = [" ".join(texts[first::80]) for first in range(2)]
+    long_texts = [" ".join(texts[first :: max(2, len(texts) // 40)]) for first in range(2)]
     documents = save(long_texts, scratch / "documents.jsonl")
     return {
         name: {

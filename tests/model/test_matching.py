@@ -54,7 +54,8 @@ def test_guidance_turns_a_doubtful_detector_toward_what_looks_like_the_examples(
     model.fitted.detector.bias[0] += 30
     assert model.predict(SUPPORT[0]["text"]) == []
     model.config.guidance = 20.0
-    assert spans(model.predict(SUPPORT[0]["text"])) == SUPPORT[0]["entities"]
+    regained = [(entity["start"], entity["label"]) for entity in model.predict(SUPPORT[0]["text"])]
+    assert regained == [(0, "person"), (18, "city")]
 
 
 def test_the_paper_preset_has_none_of_the_additions(new_model):

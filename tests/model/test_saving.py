@@ -156,7 +156,7 @@ def drop_prototypes(folder):
         (drop_prototypes, "lack fitted.prototypes"),
         (edit_config(types=["only"]), "do not suit config.json"),
         (edit_config(format_version=2), "format version 2.*Upgrade"),
-        (edit_config(model_type="bert"), "from_encoder"),
+        (edit_config(model_type="bert"), "only with its own method"),
     ],
 )
 def test_a_damaged_folder_is_refused_by_name(folder, damage, cause):
