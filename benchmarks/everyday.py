@@ -4,7 +4,6 @@ python benchmarks/everyday.py DATA --base small --out benchmarks/everyday.json
 """
 
 import argparse
-import json
 import random
 import textwrap
 import warnings
@@ -14,7 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from recording import write_result
+from recording import resume_result, write_result
 
 from hf_psdc import InputWarning, load_method, read_examples, score_entities
 from hf_psdc.evaluation.episodes import only_types
@@ -92,9 +91,7 @@ def main() -> None:
     warnings.simplefilter("ignore", InputWarning)
 
     settings = {"base": options.base, "split": options.split}
-    result = json.loads(options.out.read_bytes()) if options.out.exists() else {"settings": settings, "runs": {}}
-    if result["settings"] != settings:
-        parser.error(f"{options.out} holds results for other settings: {result['settings']}")
+    result = resume_result(options.out, settings, parser)
     totals: dict[tuple[str, str], list[float]] = {}
     for name, job in jobs(load_method(options.base), options.data, options.split):
         if name not in result["runs"] and options.only in name:

@@ -1,5 +1,6 @@
 """What every benchmark stores beside its figures."""
 
+import argparse
 import json
 import platform
 import subprocess
@@ -20,6 +21,14 @@ def environment() -> dict[str, Any]:
         "commit": git.stdout.decode().strip(),
         **{name: version(name) for name in ("torch", "transformers")},
     }
+
+
+def resume_result(path: Path, settings: dict[str, Any], parser: argparse.ArgumentParser) -> dict[str, Any]:
+    """The runs that `path` holds so far. Those made with other settings are refused."""
+    result = json.loads(path.read_bytes()) if path.exists() else {"settings": settings, "runs": {}}
+    if result["settings"] != settings:
+        parser.error(f"{path} holds results for other settings: {result['settings']}")
+    return result
 
 
 def write_result(path: Path, result: dict[str, Any]) -> None:

@@ -16,7 +16,7 @@ from pathlib import Path
 from statistics import mean
 from typing import Any
 
-from recording import write_result
+from recording import resume_result, write_result
 
 from hf_psdc import InputWarning, load_method, read_examples, score_entities
 from hf_psdc.model.adapter import frozen_twin
@@ -84,9 +84,7 @@ def main() -> None:
     warnings.simplefilter("ignore", InputWarning)
 
     settings = {name: getattr(options, name) for name in ("base", "split", "count", "pool")}
-    result = json.loads(options.out.read_bytes()) if options.out.exists() else {"settings": settings, "runs": {}}
-    if result["settings"] != settings:
-        parser.error(f"{options.out} holds results for other settings: {result['settings']}")
+    result = resume_result(options.out, settings, parser)
     base, runs = load_method(options.base), result["runs"]
     domains = options.domains or sorted(path.name for path in (options.data / "suite").iterdir() if path.is_dir())
     for domain in domains:

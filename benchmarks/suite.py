@@ -14,7 +14,7 @@ from statistics import mean
 from typing import Any
 
 from fine_tuning import FineTuning
-from recording import write_result
+from recording import resume_result, write_result
 
 from hf_psdc import InputWarning, export_onnx, load_method, read_examples, score_entities
 from hf_psdc.evaluation.scoring import count_entities, count_spans
@@ -74,9 +74,7 @@ def main() -> None:
     warnings.simplefilter("ignore", InputWarning)
 
     settings = {name: getattr(options, name) for name in ("base", "peer", "split", "every", "fit")}
-    result = json.loads(options.out.read_bytes()) if options.out.exists() else {"settings": settings, "runs": {}}
-    if result["settings"] != settings:
-        parser.error(f"{options.out} holds results for other settings: {result['settings']}")
+    result = resume_result(options.out, settings, parser)
     model, runs = (FineTuning if options.peer else load_method)(options.base), result["runs"]
     domains = options.domains or sorted(path.name for path in options.suite.iterdir() if path.is_dir())
     for shots in options.shots:
