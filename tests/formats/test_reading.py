@@ -115,7 +115,7 @@ def test_another_encoding_must_be_named(tmp_path, encoding):
         ('{"a": ' + "[" * 101 + "]" * 101 + "}", "more than 100 levels"),
         ("[" * 100_000, "more than 100 levels"),
     ],
-    ids=lambda value: repr(value)[:20],
+    ids=lambda value: value[:20] if isinstance(value, str) else "bytes",  # Archives hold the time of day.
 )
 def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=f"upload.*{cause}"):
