@@ -16,7 +16,7 @@ from typing import Any
 
 from filelock import FileLock
 from paper_data import Episodes, Target
-from recording import write_result
+from recording import add_matmul_option, write_result
 from report import as_markdown
 from schedules import SHORT_SETTINGS
 from systems import Model, described, digest, obtain, training_record
@@ -58,7 +58,7 @@ class Job:
         return {"model": described(self.model), "test": described(self.test), "tuning_steps": self.tuning_steps}
 
     def path(self, work: Path) -> Path:
-        return work / "jobs" / f"{digest(self.description())[:16]}.json"
+        return _path_of(self.description(), work)
 
     def departures(self) -> list[str]:
         runs = [model.training for model in self.model.lineage() if model.training]
@@ -116,9 +116,23 @@ def collect(jobs: list[Job], work: Path, out: Path) -> dict[str, Any]:
                 continue
             record = json.loads(job.path(work).read_bytes())
             cell = {name: getattr(job, name) for name in ("name", "system", "setting", "metric", "published", "versus")}
-            results["jobs"].append({**cell, "departures": [*job.departures(), f"scored on {record['size']}"], **record})
+            cell["departures"] = [*job.departures(), f"scored on {record['size']}"]
+            results["jobs"].append({**cell, **{name: value for name, value in record.items() if name not in cell}})
         write_result(out, results)
     return results
+
+
+def restore(work: Path, out: Path) -> None:
+    """File the results that `out` has and the work folder lacks, so that a table can go on from its JSON alone."""
+    (work / "jobs").mkdir(parents=True, exist_ok=True)
+    for record in json.loads(out.read_bytes())["jobs"] if out.exists() else []:
+        path = _path_of({name: record[name] for name in ("model", "test", "tuning_steps")}, work)
+        if not path.exists():
+            path.write_text(json.dumps(record), encoding="utf-8")
+
+
+def _path_of(description: dict[str, Any], work: Path) -> Path:
+    return work / "jobs" / f"{digest(description)[:16]}.json"
 
 
 def new_parser(description: str | None) -> argparse.ArgumentParser:
@@ -129,6 +143,7 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--out", type=Path, help="the collected JSON; results.json in the work folder by default")
     parser.add_argument("--job", nargs="+", help="run only these: numbers from `list`, or the starts of names")
     parser.add_argument("--device", help="a GPU by default, if there is one")
+    add_matmul_option(parser)
     return parser
 
 
@@ -154,12 +169,12 @@ def execute(options: argparse.Namespace, make_jobs: Callable[[argparse.Namespace
 
 def _execute(options: argparse.Namespace, jobs: list[Job]) -> dict[str, Any] | None:
     work, out = options.work, options.out or options.work / "results.json"
+    restore(work, out)
     if options.action == "list":
         for number, job in enumerate(jobs):
             print(number, "done" if job.path(work).exists() else "to do", job.name, sep="\t")
         return None
-    for folder in (work / "jobs", out.parent):
-        folder.mkdir(parents=True, exist_ok=True)
+    out.parent.mkdir(parents=True, exist_ok=True)
     if options.action == "run":
         chosen, device = _chosen(jobs, options.job), pick_device(options.device)
         for job in chosen:

@@ -132,9 +132,9 @@ class Table(NamedTuple):
 
 TABLES = {
     1: Table(beside_maml_protonet, BERT, 100.0, 300, 1),
-    2: Table(equal_terms, MINILM, 12.0, 300, 1),
-    3: Table(other_settings, MINILM, 12.0, 150, 1),
-    4: Table(ablations, MINILM, 12.0, 150, 3),
+    2: Table(equal_terms, MINILM, 5.0, 300, 1),
+    3: Table(other_settings, MINILM, 5.0, 150, 1),
+    4: Table(ablations, MINILM, 5.0, 150, 3),
     5: Table(protoner_variants, MINILM, 3.0, 2000, 1),
 }
 

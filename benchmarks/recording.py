@@ -18,9 +18,21 @@ def environment() -> dict[str, Any]:
     return {
         "processor": names[0].partition(": ")[2] if names else platform.processor(),
         "threads": torch.get_num_threads(),
+        "matmul_precision": torch.get_float32_matmul_precision(),
         "commit": git.stdout.decode().strip(),
         **{name: version(name) for name in ("torch", "transformers")},
     }
+
+
+def add_matmul_option(parser: argparse.ArgumentParser) -> None:
+    def apply(precision: str) -> str:
+        import torch
+
+        torch.set_float32_matmul_precision(precision)
+        return precision
+
+    description = "for torch.set_float32_matmul_precision; `medium` trains much faster on some processors"
+    parser.add_argument("--matmul", type=apply, choices=["highest", "high", "medium"], help=description)
 
 
 def resume_result(path: Path, settings: dict[str, Any], parser: argparse.ArgumentParser) -> dict[str, Any]:
