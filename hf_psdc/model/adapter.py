@@ -7,6 +7,8 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
+from .kernels import with_fast_layers
+
 
 def linear_layers(encoder: nn.Module) -> dict[str, nn.Linear]:
     return {name: module for name, module in encoder.named_modules() if isinstance(module, nn.Linear)}
@@ -16,7 +18,7 @@ def frozen_twin(encoder: nn.Module) -> nn.Module:
     """A copy of `encoder` that shares its memory, takes no gradients, and has its own hooks and train/eval mode."""
     shared: dict[int, object] = {id(buffer): buffer for buffer in encoder.buffers()}
     shared.update({id(weight): nn.Parameter(weight.detach(), requires_grad=False) for weight in encoder.parameters()})
-    return copy.deepcopy(encoder, shared).eval()
+    return with_fast_layers(copy.deepcopy(encoder, shared).eval())
 
 
 class Adapter(nn.Module):
