@@ -70,21 +70,22 @@ def bare_encoder(folder: str) -> System:
     import torch
 
     from hf_psdc import PSDCForFewShotNER
-    from hf_psdc.model.windows import Rows, windows
+    from hf_psdc.model.windows import Rows, sentence_windows
 
     model = PSDCForFewShotNER.from_pretrained(folder)
+    (encoder,) = model.merged_encoders()
 
     @torch.inference_mode()
     def tag(texts: list[str], _: int) -> float:
         rows = Rows(model.splitter)
         for pieces in map(model.splitter, texts):
-            for window in windows(len(pieces.ids), model.window_width):
+            for window in sentence_windows(pieces, model.window_width):
                 rows.add(pieces.ids[window.start : window.stop])
         ids, width = rows.pack()[0], sum(rows.pack()[1]) // len(rows)
         batches = ids[: len(ids) // width * width].view(-1, width).split(1024 // width)
         started = time.perf_counter()
         for batch in batches:
-            model.encoder(input_ids=batch)
+            encoder(input_ids=batch)
         return time.perf_counter() - started
 
     return System(tag, lambda source, _, batch_size: tag(read_texts(source), batch_size))

@@ -116,10 +116,10 @@ class Suggester:
 
         heads = {}
         for text in self.unread(texts):
-            ids, starts, ends, gaps = self.model.splitter(text)
+            ids, starts, ends, gaps, breaks = self.model.splitter(text)
             self._blocks[text] = None
             if size := min(len(ids), _READ_PIECES):
-                heads[text] = Pieces(ids[:size], starts[:size], ends[:size], gaps[: size + 1])
+                heads[text] = Pieces(ids[:size], starts[:size], ends[:size], gaps[: size + 1], breaks[breaks < size])
         if heads:
             with torch.no_grad():
                 hidden, *flags = self.model.tagger().read(list(heads.values()))

@@ -10,10 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from .examples import Example
+from .fitting import MENTIONS_PER_PROTOTYPE
 from .matching import choice_logits
 from .prototypes import pool_ranges, type_logits
-
-_MENTIONS_PER_TYPE = 48
 
 
 def worth_showing(examples: Sequence[Example]) -> list[Example]:
@@ -22,7 +21,7 @@ def worth_showing(examples: Sequence[Example]) -> list[Example]:
     chosen: list[Example] = []
     for example in examples:
         labels = [entity["label"] for entity in example["entities"]]
-        if any(seen[label] < _MENTIONS_PER_TYPE for label in labels):
+        if any(seen[label] < MENTIONS_PER_PROTOTYPE for label in labels):
             seen.update(labels)
             entities: Any = [{"start": e["start"], "end": e["end"], "label": e["label"]} for e in example["entities"]]
             chosen.append({"text": example["text"], "entities": entities})

@@ -27,7 +27,7 @@ from .prototypes import as_bags, build_prototypes, pool, type_logits, with_rejec
 from .windows import Encode, Rows
 
 # Prototypes barely move beyond this many mentions of a type, and each costs up to two more passes of the encoder.
-_MENTIONS_PER_PROTOTYPE = 48
+MENTIONS_PER_PROTOTYPE = 48
 
 
 @dataclass(frozen=True)
@@ -87,7 +87,7 @@ def sample_mentions(passages: Sequence[Passage]) -> list[tuple[int, Mention]]:
     chosen = []
     for index, mention in owned_mentions(passages):
         seen[mention.label] += 1
-        if seen[mention.label] <= _MENTIONS_PER_PROTOTYPE:
+        if seen[mention.label] <= MENTIONS_PER_PROTOTYPE:
             chosen.append((index, mention))
     return chosen
 

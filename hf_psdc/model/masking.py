@@ -9,7 +9,7 @@ import numpy as np
 from .decoding import span_tags
 from .examples import Example
 from .pieces import Splitter
-from .windows import windows
+from .windows import sentence_windows
 
 IGNORED = -100
 
@@ -40,7 +40,7 @@ def to_passages(examples: Iterable[Example], splitter: Splitter, width: int, sch
         spans = [pieces.covering(entity["start"], entity["end"]) for entity in example["entities"]]
         tags = span_tags(len(pieces.ids), spans, scheme)
         starts, stops = np.array(spans, np.int64).reshape(-1, 2).T
-        for left, right, own_start, own_stop in windows(len(pieces.ids), width):
+        for left, right, own_start, own_stop in sentence_windows(pieces, width):
             targets = np.full(right - left, IGNORED)
             targets[own_start - left : own_stop - left] = tags[own_start:own_stop]
             mentions = [

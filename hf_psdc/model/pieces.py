@@ -17,6 +17,8 @@ _KEPT_APART = r"[▁Ġ]?[!-&(-/:-@\[-`{-~\p{Han}]"
 _HAN_AS_BYTES = "|Ġ?[ä-é].."
 # Tokenizers need about a hundred bytes a character, so long texts go through in slices that end before a space.
 _SLICE = re.compile(r".{1,20000}(?= |$)|.{20000}")
+# A wrong guess costs the encoder some context and nothing else, so only initials and titles are told from full stops.
+_SENTENCE_END = re.compile(r"""[.!?](?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!Mrs\.|rof\.)["'”)]* (?![a-z,;:)])|。(?!$)""")
 
 
 class _CharacterKinds(dict[int, int]):
@@ -45,12 +47,14 @@ class Pieces(NamedTuple):
 
     `gaps` has one more entry than there are pieces, and ranks the place before each: 0 inside a character,
     1 inside a word, 2 between words with no space there, 3 at a space or at either end of the text.
+    `breaks` holds the pieces that seem to open a new sentence.
     """
 
     ids: np.ndarray
     starts: np.ndarray
     ends: np.ndarray
     gaps: np.ndarray
+    breaks: np.ndarray
 
     def covering(self, start: int, end: int) -> tuple[int, int]:
         """The range of pieces that overlap the characters from `start` to `end`."""
@@ -118,7 +122,8 @@ class Splitter:
         gaps[1:-1][touching] = BETWEEN_WORDS
         gaps[1:-1][touching & (kinds[last_bases[:-1]] == _LETTER) & (kinds[starts[1:]] == _LETTER)] = INSIDE_WORD
         gaps[1:-1][starts[1:] < ends[:-1]] = 0
-        return Pieces(np.concatenate(ids), origin[starts], origin[ends - 1] + 1, gaps)
+        breaks = np.searchsorted(starts, [end.end() for end in _SENTENCE_END.finditer(clean)])
+        return Pieces(np.concatenate(ids), origin[starts], origin[ends - 1] + 1, gaps, breaks)
 
 
 def _is_set(step: object) -> bool:

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from .examples import PredictedEntity
 from .pieces import Pieces, Splitter
-from .windows import Encode, Rows, encode_rows, joined, windows
+from .windows import Encode, Rows, encode_rows, joined, sentence_windows
 
 # Pieces whose vectors are in memory at once. A longer text is read in stretches of this size.
 _BLOCK = 16384
@@ -114,7 +114,7 @@ class Tagger:
         rows = Rows(self.splitter)
         places, ids, may_start, may_end, is_first = [], [], [], [], []
         for pieces, start, stop in stretches:
-            for left, right, own_start, own_stop in windows(len(pieces.ids), self.width, start, stop):
+            for left, right, own_start, own_stop in sentence_windows(pieces, self.width, start, stop):
                 places.append(rows.add(pieces.ids[left:right]) + np.arange(own_start - left, own_stop - left))
             allowed = pieces.gaps[start : stop + 1] >= self.min_gap
             allowed[-1] = True

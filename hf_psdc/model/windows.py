@@ -1,16 +1,19 @@
 """Overlapping windows over a text of any length, and batches of them that carry little padding."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from .pieces import Splitter
+from .pieces import Pieces, Splitter
 
 # Takes padded ids and their attention mask; gives a vector for each position.
 Encode = Callable[[Tensor, Tensor], Tensor]
+# In pieces. Anything shorter is read together with what follows.
+_SHORTEST_SENTENCE = 8
 
 
 class Window(NamedTuple):
@@ -32,6 +35,18 @@ def windows(length: int, width: int, start: int = 0, stop: int | None = None) ->
         own_stop = min(stop, right if right == length else right - margin)
         yield Window(left, right, start, own_stop)
         start = own_stop
+
+
+def sentence_windows(pieces: Pieces, width: int, start: int = 0, stop: int | None = None) -> Iterator[Window]:
+    """As `windows`, but a text that needs several is cut between its sentences, as the encoder was trained on those."""
+    length = len(pieces.ids)
+    stop, edges = length if stop is None else stop, [0]
+    for place in pieces.breaks.tolist() if length > width else ():
+        if min(place - edges[-1], length - place) >= _SHORTEST_SENTENCE:
+            edges.append(place)
+    for left, right in pairwise([*edges, length]):
+        for window in windows(right - left, width, max(0, start - left), min(right, stop) - left):
+            yield Window(*(left + place for place in window))
 
 
 class Rows:

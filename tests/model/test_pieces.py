@@ -7,8 +7,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
-from hf_psdc.model.pieces import AT_SPACE, BETWEEN_WORDS, INSIDE_WORD, Splitter
-from hf_psdc.model.windows import plan_batches, windows
+from hf_psdc.model.pieces import AT_SPACE, BETWEEN_WORDS, INSIDE_WORD, Pieces, Splitter
+from hf_psdc.model.windows import plan_batches, sentence_windows, windows
 
 AWKWARD = st.text(st.characters() | st.sampled_from("Ada e\u0301\u200b\u200d\xa0\n\ud800上海.😀\ufb01"), max_size=30)
 
@@ -54,7 +54,7 @@ def test_a_long_text_is_split_like_its_parts(split):
 @settings(derandomize=True, deadline=None, max_examples=300)
 @given(text=AWKWARD)
 def test_pieces_lie_in_order_inside_any_text(split, text):
-    ids, starts, ends, gaps = split(text)
+    ids, starts, ends, gaps, _ = split(text)
     assert len(ids) + 1 == len(gaps)
     assert ((starts >= 0) & (starts < ends) & (ends <= len(text))).all()
     assert (np.diff(starts) >= 0).all()
@@ -71,6 +71,37 @@ def test_windows_own_every_piece_once_with_context_around_it(length, width):
         assert window.stop - window.start <= width
         assert window.start == 0 or window.own_start - window.start == width // 8
         assert window.stop == length or window.stop - window.own_stop == width // 8
+
+
+@pytest.mark.parametrize(
+    ("text", "openings"),
+    [
+        ('Ada left. "Why?"\nAl saw it!  We flew .', ['"Wh', "Al ", "We "]),
+        ("Dr. Ada and Mrs. J. Roy paid 3.5 to the U.S. Mint, etc. and left.", []),
+        ("她住在上海。她住", ["她住"]),
+    ],
+)
+def test_sentences_open_after_full_stops_but_not_after_titles(split, text, openings):
+    pieces = split(text)
+    assert [text[start : start + 3] for start in pieces.starts[pieces.breaks]] == openings
+
+
+def with_breaks(length, breaks):
+    return Pieces(np.zeros(length), None, None, None, np.array(sorted(breaks)))
+
+
+def test_a_long_text_is_read_by_sentences_and_a_short_one_whole():
+    pieces = with_breaks(40, [10, 13, 20, 37])
+    assert list(sentence_windows(pieces, 32)) == [(0, 10, 0, 10), (10, 20, 10, 20), (20, 40, 20, 40)]
+    assert list(sentence_windows(pieces, 40)) == [(0, 40, 0, 40)]
+
+
+@settings(derandomize=True, deadline=None)
+@given(st.sets(st.integers(0, 200)), st.integers(4, 64), st.integers(0, 100), st.integers(100, 200))
+def test_sentence_windows_own_every_piece_of_a_stretch_once(breaks, width, start, stop):
+    cut = list(sentence_windows(with_breaks(200, breaks), width, start, stop))
+    assert [piece for w in cut for piece in range(w.own_start, w.own_stop)] == list(range(start, stop))
+    assert all(0 <= w.start <= w.own_start < w.own_stop <= w.stop <= min(200, w.start + width) for w in cut)
 
 
 def test_batches_group_rows_of_like_length():
