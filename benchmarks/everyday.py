@@ -42,42 +42,44 @@ def f1(model: Any, gold: Sequence[Example], types: Sequence[str] | None = None) 
     return round(100 * score_entities(*([example["entities"] for example in side] for side in sides))["f1"], 2)
 
 
-def documents(model: Any, folder: Path, split: str) -> dict[str, float]:
-    support, gold = read_examples(folder / "support-5-0.conll"), read_examples(folder / f"{split}.conll")
+def documents(model: Any, folder: Path, gold: Sequence[Example]) -> dict[str, float]:
+    support = read_examples(folder / "support-5-0.conll")
     model.fit(support, progress=False)
-    scores = {"sentences": f1(model, gold), "as input": f1(model, as_documents(gold, wrap=False))}
-    scores["as input, wrapped"] = f1(model, as_documents(gold, wrap=True))
+    with model.remembering():
+        scores = {"sentences": f1(model, gold), "as input": f1(model, as_documents(gold, wrap=False))}
+        scores["as input, wrapped"] = f1(model, as_documents(gold, wrap=True))
     scores["as examples, wrapped"] = f1(model.fit(as_documents(support, wrap=True), progress=False), gold)
     return scores
 
 
-def added_type(model: Any, folder: Path, split: str) -> dict[str, float]:
+def added_type(model: Any, folder: Path, gold: Sequence[Example]) -> dict[str, float]:
     """The commonest type comes later, in a file of its own that labels nothing else."""
     first, second = (read_examples(folder / f"support-5-{seed}.conll") for seed in (0, 1))
-    gold = read_examples(folder / f"{split}.conll")
     new = Counter(entity["label"] for example in second for entity in example["entities"]).most_common(1)[0][0]
     old = [name for name in types_of(first) if name != new]
     old_file = [{**example, "types": old} for example in only_types(first, old)]
     new_file = [{**example, "types": [new]} for example in only_types(second, [new]) if example["entities"]]
     before = f1(model.fit(old_file, progress=False), gold, old)
     model.fit(old_file + new_file, progress=False)
-    return {"old types before": before, "old types after": f1(model, gold, old), "new type": f1(model, gold, [new])}
+    with model.remembering():
+        after = {"old types after": f1(model, gold, old), "new type": f1(model, gold, [new])}
+    return {"old types before": before, **after}
 
 
-def many_examples(model: Any, data: Path, split: str) -> dict[str, float]:
-    gold = read_examples(data / f"suite/wnut17/{split}.conll")
+def many_examples(model: Any, data: Path, gold: Sequence[Example]) -> dict[str, float]:
     pool = random.Random(0).sample(read_examples(data / "wnut17/train.txt"), 2000)
     return {str(size): f1(model.fit(pool[:size], progress=False), gold) for size in (200, 2000)}
 
 
 def jobs(model: Any, data: Path, split: str) -> Iterator[tuple[str, Callable[[], dict[str, float]]]]:
     folders = sorted(path for path in (data / "suite").iterdir() if path.is_dir())
+    gold = {folder.name: read_examples(folder / f"{split}.conll") for folder in folders}
     for folder in folders:
-        yield f"documents/{folder.name}", partial(documents, model, folder, split)
+        yield f"documents/{folder.name}", partial(documents, model, folder, gold[folder.name])
     for folder in folders:
         if len(types_of(read_examples(folder / "support-5-0.conll"))) > 1:
-            yield f"added type/{folder.name}", partial(added_type, model, folder, split)
-    yield "many examples/wnut17", partial(many_examples, model, data, split)
+            yield f"added type/{folder.name}", partial(added_type, model, folder, gold[folder.name])
+    yield "many examples/wnut17", partial(many_examples, model, data, gold["wnut17"])
 
 
 def main() -> None:

@@ -14,7 +14,7 @@ from statistics import mean
 from typing import Any
 
 from fine_tuning import FineTuning
-from recording import resume_result, write_result
+from recording import add_matmul_option, resume_result, write_result
 
 from hf_psdc import InputWarning, export_onnx, load_method, read_examples, score_entities
 from hf_psdc.evaluation.scoring import count_entities, count_spans
@@ -70,6 +70,7 @@ def main() -> None:
     parser.add_argument("--domains", nargs="+", help="all by default")
     parser.add_argument("--every", type=int, default=1, help="score only every nth sentence")
     parser.add_argument("--fit", type=json.loads, default={}, help="options of `fit`, as JSON")
+    add_matmul_option(parser)
     options = parser.parse_args()
     warnings.simplefilter("ignore", InputWarning)
 

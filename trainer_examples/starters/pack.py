@@ -18,7 +18,7 @@ from hf_psdc.model.starter import CHANGE, DOWN, SETTINGS, UP, WEIGHTS, fingerpri
 FOR_USE = {
     "names_as_examples": True,
     "rejection_threshold": 7.0,
-    "rejection_margin": 0.3,
+    "rejection_margin": 0.35,
     "guidance": 0.45,
     "ridge": 0.3,
     "least_fit_steps": 4,
@@ -41,7 +41,9 @@ def changes(trained: PSDCForFewShotNER, bare: PSDCForFewShotNER, rank: int, scal
     return {name: weight.half().contiguous() for name, weight in stored.items()}
 
 
-def pack(source: Path, folder: Path, rank: int, scale: float = 1.0, encoder: str | None = None) -> None:
+def pack(
+    source: Path, folder: Path, rank: int, scale: float = 1.0, encoder: str | None = None, no_ridge: bool = False
+) -> None:
     trained = PSDCForFewShotNER.from_pretrained(source)
     trained.set_source_types([])
     config = trained.config
@@ -51,7 +53,12 @@ def pack(source: Path, folder: Path, rank: int, scale: float = 1.0, encoder: str
     folder.mkdir(parents=True, exist_ok=True)
     save_file(changes(trained, bare, rank, scale), folder / WEIGHTS)
     (folder / WEIGHTS).chmod(0o644)
-    settings = {**config.settings(), **FOR_USE, "provenance": config.provenance}
+    settings = {
+        **config.settings(),
+        **FOR_USE,
+        **({"ridge": None} if no_ridge else {}),
+        "provenance": config.provenance,
+    }
     starter = {"encoder": encoder, "fingerprint": fingerprint(bare.encoder.parameters()), "settings": settings}
     (folder / SETTINGS).write_text(json.dumps(starter, indent=2) + "\n", encoding="utf-8")
 
@@ -62,4 +69,5 @@ if __name__ == "__main__":
     parser.add_argument("folder", type=Path, help="the starter's folder")
     parser.add_argument("--rank", type=int, default=0, help="the LoRA rank that it was trained with")
     parser.add_argument("--scale", type=float, default=1.0, help="under 1 stays closer to the encoder as it was")
+    parser.add_argument("--no-ridge", action="store_true", help="type by the nearest prototype")
     pack(**vars(parser.parse_args()))
