@@ -4,13 +4,12 @@ python benchmarks/long_documents.py TAGGER DATA/suite/music/dev.conll
 """
 
 import argparse
-import resource
-import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
+from measuring import peak_megabytes
 from recording import write_result
 
 from hf_psdc import load_method, read_examples
@@ -19,15 +18,15 @@ from hf_psdc import load_method, read_examples
 def measure(tagger: str, source: Path, size: int) -> dict[str, float]:
     model = load_method(tagger)
     text = " ".join(example["text"] for example in read_examples(source))
-    # The numbers shift each copy against the windows, so that no window is met twice.
-    document = " ".join(f"{'1 ' * copy}{text}" for copy in range(size // len(text) + 1))[:size]
+    # Each copy has other letters, so that no sentence is met twice.
+    copies = (text.replace("e", chr(ord("e") + copy % 22)) for copy in range(size // len(text) + 1))
+    document = " ".join(copies)[:size]
     model.predict(document[:2000])
     started = time.perf_counter()
     entities = model.predict(document)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     return {
         "seconds": round(time.perf_counter() - started, 1),
-        "peak_mb": round(peak / 1e6),
+        "peak_mb": peak_megabytes(),
         "entities": len(entities),
         "last_entity_ends_at": entities[-1]["end"],
     }

@@ -4,7 +4,6 @@ python benchmarks/overheads.py DATA/suite --tagger TAGGER --out benchmarks/overh
 """
 
 import argparse
-import json
 import os
 import subprocess
 import sys
@@ -16,17 +15,12 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
+from measuring import peak_megabytes, save_texts
 from recording import write_result
 
 from hf_psdc import InputWarning, load_method, read_examples
 from hf_psdc.formats.records import read_records
 from hf_psdc.serving.bulk import as_line, tag_records
-
-
-def save(texts: Any, path: Path) -> Path:
-    with path.open("w", encoding="utf-8") as file:
-        file.writelines(json.dumps({"text": text}) + "\n" for text in texts)
-    return path
 
 
 def with_types(examples: list[Any], count: int) -> list[Any]:
@@ -59,7 +53,7 @@ def run_command(*arguments: Any) -> tuple[float, int]:
     _, status, usage = os.wait4(process.pid, 0)
     if status:
         sys.exit(f"hf-psdc {arguments[0]} failed")
-    return time.perf_counter() - started, round(usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10))
+    return time.perf_counter() - started, peak_megabytes(usage)
 
 
 def main() -> None:
@@ -77,10 +71,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         # A child starts with its parent's peak, so this comes before any model is loaded here.
         for size in (10_000, 100_000):
-            source = save(islice(cycle(texts), size), Path(folder, "many.jsonl"))
+            source = save_texts(islice(cycle(texts), size), Path(folder, "many.jsonl"))
             seconds, peak = run_command("predict", options.tagger, source, "--out", Path(folder, f"{size}.jsonl"))
             result[f"{size} sentences"] = {"peak_mb": peak, "seconds": round(seconds)}
-        source = save(texts[::10], Path(folder, "some.jsonl"))
+        source = save_texts(texts[::10], Path(folder, "some.jsonl"))
         for name in options.starters:
             model = load_method(name)
             few, many = (

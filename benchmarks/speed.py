@@ -12,10 +12,10 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+from measuring import save_texts
 from recording import write_result
 
 from hf_psdc import read_examples
@@ -42,13 +42,8 @@ class Worker:
         return json.loads(self._process.stdout.readline() or sys.exit(f"{self._process.args} stopped"))
 
 
-def save(texts: Sequence[str], path: Path) -> Path:
-    path.write_text("".join(json.dumps({"text": text}) + "\n" for text in texts), encoding="utf-8")
-    return path
-
-
 def measure(workers: dict[str, Worker], texts: list[str], scratch: Path) -> dict[str, dict[str, Any]]:
-    sample = save(texts[:: max(1, len(texts) // 64)], scratch / "sample.jsonl")
+    sample = save_texts(texts[:: max(1, len(texts) // 64)], scratch / "sample.jsonl")
     stock = workers[_STOCK]
     trials = {size: stock.ask("file", sample, size) for size in _BATCH_SIZES}
     stock.batch_size = min(trials, key=trials.__getitem__)
@@ -57,12 +52,12 @@ def measure(workers: dict[str, Worker], texts: list[str], scratch: Path) -> dict
             # SpanMarker is too slow to get them all, and the rows that are only for orientation need fewer.
             every = 100 if name == "SpanMarker" else 4 if name.endswith(("fp32", "encoder")) else 1
             part = texts[::every][number::_SLICES]
-            worker.seconds += worker.ask("file", save(part, scratch / "slice.jsonl"))
+            worker.seconds += worker.ask("file", save_texts(part, scratch / "slice.jsonl"))
             worker.sentences += len(part)
         print(number + 1, {name: round(w.sentences / w.seconds, 1) for name, w in workers.items()}, file=sys.stderr)
-    singles = save(texts[:: max(1, len(texts) // 14)], scratch / "singles.jsonl")
+    singles = save_texts(texts[:: max(1, len(texts) // 14)], scratch / "singles.jsonl")
     long_texts = [" ".join(texts[first :: max(2, len(texts) // 40)]) for first in range(2)]
-    documents = save(long_texts, scratch / "documents.jsonl")
+    documents = save_texts(long_texts, scratch / "documents.jsonl")
     return {
         name: {
             "sentences": worker.sentences,

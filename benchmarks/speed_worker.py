@@ -4,13 +4,14 @@ Only the standard library is imported up front: start-up is timed, and SpanMarke
 """
 
 import json
-import resource
 import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
+
+from measuring import peak_megabytes
 
 
 class System(NamedTuple):
@@ -96,8 +97,7 @@ def answer(system: System, job: str, source: Path, batch_size: int) -> dict[str,
         seconds = median(timed(system.tag, [text], 1) for text in read_texts(source))
     else:
         seconds = timed(system.tag_file, source, source.with_suffix(".out"), batch_size)
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return {"seconds": seconds, "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit}
+    return {"seconds": seconds, "peak_mb": peak_megabytes()}
 
 
 def timed(work: Callable[..., Any], *arguments: Any) -> float:
