@@ -18,9 +18,14 @@ class OneDNNLinear(nn.Linear):
 
     def forward(self, input: Tensor) -> Tensor:
         is_plain = not (torch.compiler.is_compiling() or torch.jit.is_tracing() or torch.is_autocast_enabled("cpu"))
-        if is_plain and input.is_cpu and input.dtype == torch.float32 and torch.backends.mkldnn.enabled:
-            return functional.linear(input.to_mkldnn(), self.weight, self.bias).to_dense()
-        return super().forward(input)
+        if not (is_plain and input.is_cpu and input.dtype == torch.float32 and torch.backends.mkldnn.enabled):
+            return super().forward(input)
+        rows = input.reshape(-1, self.in_features)
+        # oneDNN keeps a kernel for every shape that it meets, so memory would grow with the input if there were many.
+        spare = -len(rows) % (8 if len(rows) <= 128 else 32)
+        padded = functional.pad(rows, (0, 0, 0, spare)) if spare else rows
+        output = functional.linear(padded.to_mkldnn(), self.weight, self.bias).to_dense()
+        return output[: len(rows)].view(*input.shape[:-1], self.out_features)
 
 
 def with_fast_layers(encoder: nn.Module) -> nn.Module:
