@@ -40,6 +40,9 @@ def to_passages(examples: Iterable[Example], splitter: Splitter, width: int, sch
         spans = [pieces.covering(entity["start"], entity["end"]) for entity in example["entities"]]
         tags = span_tags(len(pieces.ids), spans, scheme)
         starts, stops = np.array(spans, np.int64).reshape(-1, 2).T
+        # What looks like the end of a sentence within a mention, as in "Yahoo! Japan", is none.
+        inside = [place for start, stop in spans for place in range(start + 1, stop)]
+        pieces = pieces._replace(breaks=np.setdiff1d(pieces.breaks, inside))
         for left, right, own_start, own_stop in sentence_windows(pieces, width):
             targets = np.full(right - left, IGNORED)
             targets[own_start - left : own_stop - left] = tags[own_start:own_stop]

@@ -40,7 +40,9 @@ def likeness(vectors: Tensor, labels: Tensor, count: int) -> Tensor:
 
 def choice_logits(vectors: Tensor, fitted: Any, config: Any) -> Tensor:
     """Vectors by types: the logits that choose among the types."""
-    return type_logits(vectors, blend(fitted.prototypes if config.ridge is None else fitted.separators, config), config)
+    # A fit without `ridge` has no separators, whatever the setting is now.
+    by_ridge = config.ridge is not None and fitted.separators.any()
+    return type_logits(vectors, blend(fitted.separators if by_ridge else fitted.prototypes, config), config)
 
 
 def closeness(vectors: Tensor, prototypes: Tensor, expected: Tensor, config: Any) -> Tensor:

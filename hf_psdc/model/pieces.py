@@ -17,8 +17,9 @@ _KEPT_APART = r"[▁Ġ]?[!-&(-/:-@\[-`{-~\p{Han}]"
 _HAN_AS_BYTES = "|Ġ?[ä-é].."
 # Tokenizers need about a hundred bytes a character, so long texts go through in slices that end before a space.
 _SLICE = re.compile(r".{1,20000}(?= |$)|.{20000}")
-# A wrong guess costs the encoder some context and nothing else, so only initials and titles are told from full stops.
-_SENTENCE_END = re.compile(r"""[.!?](?<!\b[A-Z]\.)(?<!\b[A-Z][a-z]\.)(?<!Mrs\.|rof\.)["'”)]* (?![a-z,;:)])|。(?!$)""")
+# A missed end only joins two sentences, so whatever may be an initial or a title such as "Gen." is passed over.
+_NO_ABBREVIATION = r"(?<!\b[A-Zv]\.)(?<!\b[A-Zv][a-z]\.)(?<!\b[A-Z][a-z]{2}\.)(?<!Prof\.|Sept\.|Corp\.)"
+_SENTENCE_END = re.compile(rf"""[.!?]{_NO_ABBREVIATION}["'”)]* (?![a-z\d,;:)])|。(?!$)""")
 
 
 class _CharacterKinds(dict[int, int]):

@@ -1,5 +1,6 @@
 """Overlapping windows over a text of any length, and batches of them that carry little padding."""
 
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -44,7 +45,8 @@ def sentence_windows(pieces: Pieces, width: int, start: int = 0, stop: int | Non
     for place in pieces.breaks.tolist() if length > width else ():
         if min(place - edges[-1], length - place) >= _SHORTEST_SENTENCE:
             edges.append(place)
-    for left, right in pairwise([*edges, length]):
+    edges.append(length)
+    for left, right in pairwise(edges[bisect_right(edges, start) - 1 : bisect_right(edges, stop) + 1]):
         for window in windows(right - left, width, max(0, start - left), min(right, stop) - left):
             yield Window(*(left + place for place in window))
 

@@ -83,3 +83,8 @@ def test_a_range_of_counting_numbers_pools_to_its_middle(ranges):
     assert pool_ranges(torch.arange(15.0)[:, None], starts, starts + sizes)[:, 0].tolist() == list(
         starts + (sizes - 1) / 2
     )
+
+
+def test_ridge_switched_on_after_a_fit_without_it_changes_no_type(tagger, saved):
+    text = "Ada Lovelace left Turin."
+    assert type(tagger).from_pretrained(saved, ridge=0.3).predict(text) == tagger.predict(text)

@@ -7,8 +7,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from transformers import AutoTokenizer
 
+from hf_psdc.model.masking import owned_mentions, to_passages
 from hf_psdc.model.pieces import AT_SPACE, BETWEEN_WORDS, INSIDE_WORD, Pieces, Splitter
 from hf_psdc.model.windows import plan_batches, sentence_windows, windows
+from tests.tiny import marked
 
 AWKWARD = st.text(st.characters() | st.sampled_from("Ada e\u0301\u200b\u200d\xa0\n\ud800上海.😀\ufb01"), max_size=30)
 
@@ -78,12 +80,20 @@ def test_windows_own_every_piece_once_with_context_around_it(length, width):
     [
         ('Ada left. "Why?"\nAl saw it!  We flew .', ['"Wh', "Al ", "We "]),
         ("Dr. Ada and Mrs. J. Roy paid 3.5 to the U.S. Mint, etc. and left.", []),
+        ("Gen. Lee read Roe v. Wade, para. 5, on Jan. 5.", []),
         ("她住在上海。她住", ["她住"]),
     ],
 )
 def test_sentences_open_after_full_stops_but_not_after_titles(split, text, openings):
     pieces = split(text)
     assert [text[start : start + 3] for start in pieces.starts[pieces.breaks]] == openings
+
+
+def test_a_labelled_mention_is_never_cut_at_a_sentence_end(split):
+    example = marked("It rained. " * 20 + "We saw [Yahoo! Turin](company) and it rained. " + "It rained. " * 20)
+    passages = to_passages([example], split, 40, "BIO")
+    ((index, mention),) = owned_mentions(passages)
+    assert passages[index].ids[mention.start : mention.stop].tolist() == split("Yahoo! Turin").ids.tolist()
 
 
 def with_breaks(length, breaks):
