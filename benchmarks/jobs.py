@@ -122,10 +122,9 @@ def collect(jobs: list[Job], work: Path, out: Path) -> dict[str, Any]:
     return results
 
 
-def restore(work: Path, out: Path) -> None:
-    """File the results that `out` has and the work folder lacks, so that a table can go on from its JSON alone."""
-    (work / "jobs").mkdir(parents=True, exist_ok=True)
-    for record in json.loads(out.read_bytes())["jobs"] if out.exists() else []:
+def restore(work: Path, collected: Path) -> None:
+    """File the collected results that the work folder lacks, so that a table can go on from its JSON alone."""
+    for record in json.loads(collected.read_bytes())["jobs"]:
         path = _path_of({name: record[name] for name in ("model", "test", "tuning_steps")}, work)
         if not path.exists():
             path.write_text(json.dumps(record), encoding="utf-8")
@@ -142,6 +141,7 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--work", type=Path, required=True, help="a folder for the models and each job's result")
     parser.add_argument("--out", type=Path, help="the collected JSON; results.json in the work folder by default")
     parser.add_argument("--job", nargs="+", help="run only these: numbers from `list`, or the starts of names")
+    parser.add_argument("--reuse", type=Path, metavar="JSON", help="count the results collected there as done")
     parser.add_argument("--device", help="a GPU by default, if there is one")
     add_matmul_option(parser)
     return parser
@@ -169,7 +169,9 @@ def execute(options: argparse.Namespace, make_jobs: Callable[[argparse.Namespace
 
 def _execute(options: argparse.Namespace, jobs: list[Job]) -> dict[str, Any] | None:
     work, out = options.work, options.out or options.work / "results.json"
-    restore(work, out)
+    (work / "jobs").mkdir(parents=True, exist_ok=True)
+    if options.reuse:
+        restore(work, options.reuse)
     if options.action == "list":
         for number, job in enumerate(jobs):
             print(number, "done" if job.path(work).exists() else "to do", job.name, sep="\t")

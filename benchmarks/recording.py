@@ -4,6 +4,7 @@ import argparse
 import json
 import platform
 import subprocess
+import sys
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,8 @@ def resume_result(path: Path, settings: dict[str, Any], parser: argparse.Argumen
     result = json.loads(path.read_bytes()) if path.exists() else {"settings": settings, "runs": {}}
     if result["settings"] != settings:
         parser.error(f"{path} holds results for other settings: {result['settings']}")
+    if result["runs"]:
+        print(f"Keeping the {len(result['runs'])} runs in {path}. Delete it to measure them again.", file=sys.stderr)
     return result
 
 

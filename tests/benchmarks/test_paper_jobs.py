@@ -57,6 +57,10 @@ def test_the_check_lists_runs_one_job_and_resumes(scripts, options, data, encode
     capsys.readouterr()
     scripts.methods_check.main(["list", *options])
     assert [line.split("\t")[1] for line in capsys.readouterr().out.splitlines()] == ["to do", "done", *["to do"] * 4]
+    elsewhere = ["--work", str(tmp_path / "elsewhere"), "--reuse", str(tmp_path / "results.json")]
+    scripts.methods_check.main(["collect", *options, *elsewhere])
+    assert json.loads((tmp_path / "elsewhere/results.json").read_text())["jobs"] == first["jobs"]
+    capsys.readouterr()
 
     assert scripts.methods_check.main(["run", *options]) == 1  # A random encoder is not BERT.
     out, err = capsys.readouterr()
