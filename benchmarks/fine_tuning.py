@@ -13,7 +13,10 @@ _IGNORED = -100
 
 
 class FineTuning:
-    """Has PSDC's `fit` and `predict`. A word takes the tag of its first piece, as is the custom."""
+    """Has PSDC's `fit` and `predict`. A word takes the tag of its first piece, as is the custom.
+
+    On the dev files of music and bc5cdr, the defaults beat 80 steps at a rate of 1e-4, and at one of 4e-5.
+    """
 
     def __init__(self, encoder: str) -> None:
         self.encoder, self.tokenizer = encoder, AutoTokenizer.from_pretrained(encoder, add_prefix_space=True)
@@ -23,8 +26,8 @@ class FineTuning:
         examples: Sequence[Example],
         *,
         seed: int,
-        steps: int = 80,
-        learning_rate: float = 1e-4,
+        steps: int = 160,
+        learning_rate: float = 5e-5,
         head_learning_rate: float = 2e-3,
         **_: Any,
     ) -> "FineTuning":
@@ -39,16 +42,19 @@ class FineTuning:
         optimizer = torch.optim.AdamW(groups, fused=True)
         schedule = get_linear_schedule_with_warmup(optimizer, steps // 10, steps)
         rng = random.Random(seed)
-        order = [example for _ in range(4 * steps) for example in rng.sample(examples, len(examples))]
+        size = min(4, len(examples))
+        order = [example for _ in range(steps) for example in rng.sample(examples, len(examples))]
         model.train()
         for step in range(steps):
-            batch = order[4 * step : 4 * step + 4]
+            batch = order[size * step : size * (step + 1)]
             inputs, words = self._encode([example["text"] for example in batch])
             labels = torch.full_like(inputs["input_ids"], _IGNORED)
             for row, example in enumerate(batch):
                 for place, start, end in words[row]:
                     labels[row, place] = self.tags.index(_tag_of(start, end, example["entities"]))
-            model(**inputs, labels=labels).loss.backward()
+            with torch.autocast("cpu", enabled=torch.get_float32_matmul_precision() == "medium"):
+                loss = model(**inputs, labels=labels).loss
+            loss.backward()
             torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
             optimizer.step()
             schedule.step()
