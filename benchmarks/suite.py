@@ -14,7 +14,7 @@ from statistics import mean
 from typing import Any
 
 from fine_tuning import FineTuning
-from recording import add_matmul_option, resume_result, write_result
+from recording import add_matmul_option, environment, resume_result, write_result
 
 from hf_psdc import InputWarning, export_onnx, load_method, read_examples, score_entities
 from hf_psdc.evaluation.scoring import count_entities, count_spans
@@ -54,6 +54,7 @@ def run_one(model: Any, support: Path, gold: Path, seed: int, options: argparse.
         "sentences": len(examples),
         "fit_seconds": round(seconds, 1),
         "data_sha256": hashlib.sha256(support.read_bytes() + gold.read_bytes()).hexdigest()[:16],
+        "environment": environment(),
     }
 
 
