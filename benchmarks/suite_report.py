@@ -52,7 +52,7 @@ def plot(systems: dict[str, Scores], path: Path) -> None:
     for name, scores in systems.items():
         label, colour = SYSTEMS[name]
         means = {shots: mean(seed_means(seeds)) for shots, seeds in scores.items()}
-        axes.plot(means.keys(), means.values(), "o-", color=colour, label=label.replace("`", ""))
+        axes.plot(list(means), list(means.values()), "o-", color=colour, label=label.replace("`", ""))
         for shots, value in means.items():
             shift = (0, 6 if name == "base" else -13)
             axes.annotate(f"{value:.0f}", (shots, value), shift, textcoords="offset points", ha="center", color=colour)

@@ -1,6 +1,7 @@
 """Faster linear layers for AMD processors, where torch's usual library, MKL, leaves AVX-512 unused."""
 
 from functools import cache
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -9,7 +10,7 @@ from torch.nn import functional
 
 @cache
 def prefers_onednn() -> bool:
-    found = getattr(torch.cpu, "get_capabilities", dict)()
+    found: dict[str, Any] = getattr(torch.cpu, "get_capabilities", dict)()
     return torch.backends.mkldnn.is_available() and "AMD" in found.get("cpu_name", "") and bool(found.get("avx512_f"))
 
 
