@@ -7,6 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TextIO
 
+from filelock import FileLock, Timeout
+
 from ..formats.files import files_in
 from ..model.examples import InputError
 
@@ -27,6 +29,20 @@ def resumable(out: Path, job: dict[str, Any], resume: bool) -> Iterator[tuple[Te
     Until then it is `out` + ".partial", and a note beside it says which `job` it belongs to.
     """
     out = out.resolve()
+    out.parent.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(out.with_name(out.name + ".partial.lock"))
+    try:
+        lock.acquire(timeout=0)
+    except Timeout:
+        raise InputError(f"another job is still writing {out}") from None
+    try:
+        yield from _appending(out, job, resume)
+    finally:
+        lock.release()
+    Path(lock.lock_file).unlink(missing_ok=True)
+
+
+def _appending(out: Path, job: dict[str, Any], resume: bool) -> Iterator[tuple[TextIO, int]]:
     partial, note = out.with_name(out.name + ".partial"), out.with_name(out.name + ".partial.json")
     done = 0
     if resume and partial.exists():
@@ -35,7 +51,6 @@ def resumable(out: Path, job: dict[str, Any], resume: bool) -> Iterator[tuple[Te
             raise InputError(f"{partial} is from a job with another {' and '.join(changed)}. Leave out --resume")
         done = _keep_whole_lines(partial)
     else:
-        out.parent.mkdir(parents=True, exist_ok=True)
         partial.write_bytes(b"")
         note.write_text(json.dumps(job), encoding="utf-8")
     with partial.open("a", encoding="utf-8", newline="", buffering=1) as file:

@@ -36,13 +36,12 @@ class EntityTagger:
         for batch in minibatch(docs, batch_size):
             tagged = self.tagger.predict([doc.text for doc in batch], threshold=self.threshold)
             for doc, entities in zip(batch, tagged, strict=True):
-                spans = []
-                for entity in entities:
-                    spans.append(
-                        doc.char_span(entity["start"], entity["end"], entity["label"], alignment_mode="expand")
-                    )
-                    spans[-1]._.score = entity["score"]
+                spans = [doc.char_span(e["start"], e["end"], e["label"], alignment_mode="expand") for e in entities]
+                scores = {id(span): entity["score"] for span, entity in zip(spans, entities, strict=True)}
                 ours = filter_spans(spans)
+                # Spans on the same tokens share their extensions, so only those that stay get a score.
+                for span in ours:
+                    span._.score = scores[id(span)]
                 taken = {token.i for span in ours for token in span}
                 doc.ents = [*ours, *(span for span in doc.ents if taken.isdisjoint(range(span.start, span.end)))]
                 yield doc

@@ -7,8 +7,9 @@ import pytest
 from hf_psdc import PSDCForFewShotNER
 from hf_psdc.formats.records import Record
 from hf_psdc.serving import bulk
+from hf_psdc.serving.resuming import resumable
 from tests.processes import launch_two
-from tests.tiny import SUPPORT, spans
+from tests.tiny import DRUGS, SUPPORT, fit, spans
 
 
 def write_input(path, count):
@@ -57,10 +58,43 @@ def test_a_job_does_not_resume_on_other_input(run, saved, tmp_path, stopped):
     assert status == 1 and "another input" in err
 
 
-def test_two_processes_write_what_one_does(run, saved, tmp_path):
+def test_a_job_does_not_resume_with_another_model_or_options(run, saved, tmp_path, stopped):
+    fit(PSDCForFewShotNER.from_pretrained(saved), DRUGS, steps=0).save_pretrained(tmp_path / "other")
+    job = ("in.jsonl", "--out", "out.jsonl", "--resume")
+    assert "another model" in run("predict", "other", *job)[2]
+    assert "another set of options" in run("predict", saved, *job, "--threshold", "0.5")[2]
+
+
+def test_a_job_that_a_bad_record_stopped_can_resume_past_it(run, saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(bulk, "_CHUNK_RECORDS", 2)
+    lines = [json.dumps({"id": number, "text": "Oslo"}) for number in range(8)]
+    (tmp_path / "in.jsonl").write_text("\n".join([*lines[:5], "{oops", *lines[5:]]))
+    job = ("predict", saved, "in.jsonl", "--out", "out.jsonl")
+    assert run(*job)[0] == 1
+    status, _, err = run(*job, "--resume", "--skip-bad")
+    assert status == 0 and "Resuming after 4 records" in err and "line 6" in err
+    assert [json.loads(line)["id"] for line in (tmp_path / "out.jsonl").read_text().splitlines()] == list(range(8))
+
+
+def test_a_second_job_leaves_a_running_one_alone(run, saved, tmp_path):
+    write_input(tmp_path / "in.jsonl", 3)
+    with resumable(tmp_path / "out.jsonl", {}, False) as (file, _):
+        file.write("first\n")
+        status, _, err = run("predict", saved, "in.jsonl", "--out", "out.jsonl")
+    assert status == 1 and "still writing" in err
+    assert (tmp_path / "out.jsonl").read_text() == "first\n"
+
+
+@pytest.mark.parametrize("resumed", [False, True])
+def test_two_processes_write_what_one_does(run, saved, tmp_path, resumed):
     write_input(tmp_path / "in.jsonl", 2100)
-    launch_two("-m", "hf_psdc", "predict", saved, "in.jsonl", "--out", "two.jsonl", "--device", "cpu")
-    assert (tmp_path / "two.jsonl").read_text() == run("predict", saved, "in.jsonl", "--device", "cpu")[1]
+    job = ("predict", saved, "in.jsonl", "--device", "cpu", "--out", "two.jsonl", "--resume")
+    if resumed:
+        with (tmp_path / "in.jsonl").open("a") as file:
+            file.write("{oops\n")
+        assert run(*job)[0] == 1 and (tmp_path / "two.jsonl.partial").read_text().count("\n") == 2048
+    launch_two("-m", "hf_psdc", *job, "--skip-bad")
+    assert (tmp_path / "two.jsonl").read_text() == run(*job[:5], "--skip-bad")[1]
 
 
 def test_the_model_works_inside_dataset_map(tagger):

@@ -4,6 +4,7 @@ import shutil
 import threading
 import urllib.request
 from socket import create_server
+from types import SimpleNamespace
 
 import spacy
 import uvicorn
@@ -28,6 +29,13 @@ def test_the_spacy_component_batches_keeps_other_entities_and_survives_to_disk(s
     nlp.to_disk(tmp_path / "nlp")
     shutil.rmtree(tmp_path / "model")
     assert ents(spacy.load(tmp_path / "nlp")(texts[0])) == expected[0]
+
+
+def test_of_two_entities_in_one_spacy_token_the_kept_one_has_its_own_score():
+    nlp = spacy.blank("en")
+    found = [{"start": 0, "end": 2, "label": "a", "score": 0.9}, {"start": 2, "end": 4, "label": "b", "score": 0.1}]
+    nlp.add_pipe("hf_psdc", config={"model": ""}).tagger = SimpleNamespace(predict=lambda *_, **__: [found])
+    assert [(span.label_, span._.score) for span in nlp("上海北京").ents] == [("a", 0.9)]
 
 
 def test_the_service_in_the_docs_answers(saved, monkeypatch):

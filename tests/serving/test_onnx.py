@@ -21,6 +21,9 @@ def test_an_export_tags_like_torch_until_a_later_fit_outdates_it(run, tagger, sa
         model.encoder.register_forward_pre_hook(lambda *_: pytest.fail("torch ran the encoder"))
         assert list(map(spans, model.predict(TEXTS))) == list(map(spans, tagger.predict(TEXTS)))
 
+    in_half = PSDCForFewShotNER.from_pretrained(folder, backend="onnx", dtype="float16")
+    assert spans(in_half.predict(TEXTS[0])) == SUPPORT[0]["entities"]
+
     old_graph = (folder / "encoder.int8.onnx").read_bytes()
     model = fit(PSDCForFewShotNER.from_pretrained(folder, backend="onnx"), DRUGS, steps=40)
     assert spans(model.predict(DRUGS[0]["text"])) == DRUGS[0]["entities"]
