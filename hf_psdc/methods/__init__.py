@@ -80,17 +80,17 @@ def find_method(source: str | os.PathLike[str], method: str | None = None) -> "t
         return method_class(method)
     stored = {} if source in starter_names() else stored_config(source)
     name = stored.get("model_type") if "encoder_config" in stored else "psdc"
-    if name in METHODS:
-        return method_class(name)
-    # A checkpoint never causes an import, which would let it run code: its class must be here already.
-    kinds = [FewShotTagger]
+    # A subclass may share its parent's config, so the class's name counts too.
+    saved_by = (stored.get("architectures") or []) if "encoder_config" in stored else []
+    # A checkpoint never causes an import from outside, which would let it run code: its class must be here already.
+    kinds = [method_class(name) if name in METHODS else FewShotTagger]
     for kind in kinds:
-        if kind.config_class.model_type == name:
+        if kind.config_class.model_type == name and saved_by in ([], [kind.__name__]):
             return kind
         kinds += kind.__subclasses__()
     raise InputError(
-        f"{source} is a {name!r} model, which is no part of hf-psdc. Import its class first, or give the method "
-        "as package.module:Class"
+        f"{source} is a {', '.join(map(str, saved_by)) or name} model, which is no part of hf-psdc. Import its class "
+        "first, or give the method as package.module:Class"
     )
 
 

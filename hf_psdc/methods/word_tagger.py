@@ -32,6 +32,8 @@ class WordTaggerConfig(FewShotConfig):
         support: The examples that the model has been given. They are saved with it, since it tags by them.
     """
 
+    model_type = "word-tagger"
+
     tagging_scheme: str = "BIO"
     layers: int = 1
     dropout: float = 0.1

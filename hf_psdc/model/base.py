@@ -1,6 +1,8 @@
 """What all few-shot methods share: take in a support set, then tag texts; learn from episodes; save and load."""
 
 import copy
+import hashlib
+import json
 import os
 import shutil
 import tempfile
@@ -24,6 +26,7 @@ from .examples import Episode, Example, InputError, PredictedEntity, check_examp
 from .loading import HUB_OPTIONS, build_encoder, explained, from_package, load_encoder
 from .pieces import AT_SPACE, BETWEEN_WORDS, Splitter
 from .saving import CARD, replacing_model
+from .starter import fingerprint
 from .tagging import Block, Found, Tagger
 from .texts import as_texts
 from .tuning import restored, seeded, tune, tuned_at_test_time
@@ -250,6 +253,12 @@ class FewShotTagger(PreTrainedModel):
         self.eval()
         return reader(self.encoder)
 
+    def fit_digest(self) -> str:
+        """Tells one tagger from another."""
+        known = [self.config.settings(), self.config.types, getattr(self.config, "support", None)]
+        text = fingerprint(self.state_dict().values()) + json.dumps(known, sort_keys=True, default=str)
+        return hashlib.sha256(text.encode()).hexdigest()
+
     def _min_gap(self) -> int:
         return BETWEEN_WORDS
 
@@ -320,6 +329,8 @@ class FewShotTagger(PreTrainedModel):
         source = pretrained_model_name_or_path
         hub_options = {name: kwargs[name] for name in HUB_OPTIONS if name in kwargs}
         backend = kwargs.pop("backend", "torch")
+        if backend != "torch":
+            kwargs["dtype"] = torch.float32  # A graph has its own precision, and knows its model by float32 weights.
         wants_report = kwargs.pop("output_loading_info", False)
         with explained(source, hub_options.get("subfolder", "")):
             stored = PreTrainedConfig.get_config_dict(source, **hub_options)[0]

@@ -31,6 +31,7 @@ class FewShotConfig(PreTrainedConfig):
         provenance: What the model card reports: base model, licence, datasets, training settings and results.
     """
 
+    model_type = "few-shot-tagger"
     sub_configs: ClassVar[dict[str, Any]] = {"encoder_config": AutoConfig}
     presets: ClassVar[dict[str, dict[str, Any]]] = {}
 

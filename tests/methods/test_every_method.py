@@ -131,3 +131,12 @@ def test_the_paper_preset_has_none_of_the_starters_additions(new):
     assert (config.names_as_examples, config.warmup_masking, config.detector_heads) == (False, 0, 1)
     assert (config.rejection_margin, config.guidance, config.ridge) == (None, 0, None)
     assert (config.rejection_threshold, config.shared_encoder, config.context_pooling) == (None, False, "sentence")
+
+
+def test_a_one_stage_tagger_writes_to_a_file_and_is_known_by_its_support(run, new, tmp_path):
+    model = new("simbert").learn(SUPPORT)
+    model.save_pretrained(tmp_path / "model")
+    (tmp_path / "in.txt").write_text(SUPPORT[0]["text"])
+    assert run("predict", "model", "in.txt", "--out", "out.jsonl")[0] == 0
+    assert json.loads((tmp_path / "out.jsonl").read_text())["entities"] == model.predict(SUPPORT[0]["text"]) != []
+    assert model.fit_digest() != model.learn(SUPPORT + SUPPORT[:1]).fit_digest()

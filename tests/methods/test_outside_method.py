@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from hf_psdc import EpisodeSampler, InputError, load_method, write_examples
+from hf_psdc import EpisodeSampler, InputError, PSDCForFewShotNER, load_method, write_examples
 from hf_psdc.formats.episodes import write_episodes
+from hf_psdc.methods.metrics import best_of_each_tag, squared_distances
+from hf_psdc.methods.word_tagger import WordTagger
 from tests.shared_data import ROOT
-from tests.tiny import corpus, marked
+from tests.tiny import SUPPORT, corpus, marked
 
 EXAMPLE = ROOT / "examples" / "confident_psdc.py"
 METHOD = "examples.confident_psdc:ConfidentPSDC"
@@ -38,3 +40,18 @@ def test_it_trains_saves_loads_and_is_scored(run, run_episodic):
     config.write_text(config.read_text().replace('"confident-psdc"', '"examples.confident_psdc:ConfidentPSDC"'))
     with pytest.raises(InputError, match="Import its class first"):
         load_method("out")
+
+
+class Nearest(WordTagger):
+    def scores(self, support, query):
+        return best_of_each_tag(-squared_distances(query.vectors, support.vectors), support)
+
+
+class Variant(PSDCForFewShotNER):
+    pass
+
+
+@pytest.mark.parametrize("kind", [Nearest, Variant])
+def test_a_class_without_a_config_of_its_own_comes_back_as_itself(encoders, tmp_path, kind):
+    kind.from_encoder(encoders()).learn(SUPPORT, steps=0).save_pretrained(tmp_path)
+    assert type(load_method(tmp_path)) is kind
