@@ -8,7 +8,7 @@ from typing import Any, TextIO
 from ..model.examples import Example, InputError, Notices, check_example, quoted
 from .files import Placed
 from .json_values import dumps
-from .offsets import Span, by_mentions
+from .offsets import Span, by_mentions, cuts_word
 from .options import Options
 from .tables import cell_text, find_column, is_empty
 
@@ -95,9 +95,12 @@ def _span(row: dict[str, str], text: str, place: str) -> Span:
     mention = row.get("entity", "").strip()
     offsets = [row.get(edge, "").strip() for edge in ("start", "end")]
     if mention and not any(offsets):
-        if (count := text.count(mention)) != 1:
-            raise InputError(f"{place}: {quoted(mention)} occurs {count} times in its text. Give its start and end")
-        return Span(text.index(mention), text.index(mention) + len(mention), row["label"])
+        found = [match.span(1) for match in re.finditer(f"(?=({re.escape(mention)}))", text)]
+        whole = [(start, end) for start, end in found if not (cuts_word(text, start) or cuts_word(text, end))]
+        if len(whole) != 1:
+            cause = "occurs only inside a word" if found and not whole else f"occurs {len(whole)} times"
+            raise InputError(f"{place}: {quoted(mention)} {cause} in its text. Give its start and end")
+        return Span(*whole[0], row["label"])
     for offset in offsets:
         if not re.fullmatch(r"-?\d{1,12}([.,]0{1,2})?", offset):
             raise InputError(f"{place}: an offset must be a whole number, not {quoted(offset)}")

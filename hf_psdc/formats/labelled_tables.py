@@ -166,5 +166,6 @@ def _records(header: list[str], rows: list[Placed], lists: list[int]) -> Iterato
 def _no_layout(first_row: object, options: Options) -> InputError:
     return InputError(
         f"{options.name}: found no labels in a table that starts with {quoted(first_row)}. It needs the columns word "
-        "and tag, or text, start, end and label. --column and --tag-column name columns that are called otherwise"
+        "and tag; or text, label, and either entity or start and end; or a text column with [markup](type). --column "
+        "and --tag-column name columns that are called otherwise"
     )

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import regex
 
-from ..model.examples import Entity, InputError, Notices, as_list, as_offset, quoted
+from ..model.examples import Entity, Example, InputError, Notices, as_list, as_offset, quoted
 
 CODE_POINTS = "code points"
 UTF16 = "UTF-16 units"
@@ -14,6 +14,8 @@ GRAPHEMES = "whole graphemes"
 _ONE_PER_LINE_END = "code points, with CRLF as one"
 _UTF16_ONE_PER_LINE_END = "UTF-16 units, with CRLF as one"
 _UNITS = {GRAPHEMES: r"\X", UTF16: ".", _ONE_PER_LINE_END: "\r\n|.", _UTF16_ONE_PER_LINE_END: "\r\n|."}
+# Only in scripts with capitals is it sure that an entity seldom ends between two letters.
+_TWO_LETTERS = regex.compile(r"[\p{Lu}\p{Ll}\d]{2}")
 _ASTRAL = re.compile("[\U00010000-\U0010ffff]")
 
 
@@ -89,6 +91,19 @@ def by_word_edges(records: Sequence[tuple[str, Sequence[Span]]], countings: Sequ
         return sum(_misfit(text, entity) for text, spans in doubtful for entity in recount(text, spans, counting))
 
     return min(countings, key=misfits)
+
+
+def cuts_word(text: str, offset: int) -> bool:
+    return offset > 0 and _TWO_LETTERS.match(text, offset - 1) is not None
+
+
+def notice_shift(examples: Sequence[Example], notices: Notices) -> None:
+    """Offsets that count from 1, or include the end, leave one letter of most entities out."""
+    for edge, step, cause in (("start", -1, "offsets count from 0"), ("end", 1, "`end` is exclusive")):
+        edges: list[Any] = [(n, e["text"], span) for n, e in enumerate(examples, 1) for span in e["entities"]]
+        off = [n for n, text, span in edges if cuts_word(text, span[edge]) and not cuts_word(text, span[edge] + step)]
+        if len(off) > max(1, len(edges) / 2):
+            notices.add(f"spans that {edge} one letter inside a word ({cause})", f"example {off[0]}", len(off))
 
 
 def _positions(text: str, counting: str) -> Sequence[int | None]:

@@ -9,6 +9,7 @@ from typing import Any
 from ..model.examples import Example, InputError, Notices, check_placed, quoted
 from . import brat, conll, json_values, labelled_records, labelled_tables, markup, spacy_docbin, tables
 from .files import HEAD_SIZE, Placed, StrPath, check_encoding, choose_format, container_of, decode, name_of, opened
+from .offsets import notice_shift
 from .options import Options
 from .tags import refuse_cut_tag
 
@@ -48,11 +49,14 @@ def read_examples(
     check_encoding(encoding)
     name = name_of(source) if isinstance(source, str | os.PathLike) else "examples"
     options = Options(name, Notices(name), encoding, column, None if tag_column is None else str(tag_column))
-    if not isinstance(source, str | os.PathLike):
-        return check_placed(_from_object(source, options, format), options.notices, keep_fields=keep_fields)
-    examples = check_placed(_from_file(source, options, format), options.notices, keep_fields=keep_fields)
-    if not examples:
-        raise InputError(f"{name} holds no examples")
+    if isinstance(source, str | os.PathLike):
+        examples = check_placed(_from_file(source, options, format), options.notices, keep_fields=keep_fields)
+        if not examples:
+            raise InputError(f"{name} holds no examples")
+    else:
+        examples = check_placed(_from_object(source, options, format), options.notices, keep_fields=keep_fields)
+    notice_shift(examples, options.notices)
+    options.notices.warn()
     return examples
 
 

@@ -206,8 +206,9 @@ def _delimited_rows(lines: Iterator[str], name: str, column: str, encoding: str)
     found = tables.find_header(scout, lambda cells: tables.find_column(cells, [column]) is not None)
     del scout
     if found is None:
-        first = next(line for line in lines if line.strip())
-        raise encoding_error(name, encoding) if _UNDECODED.search(first) else _no_column(name, column, first.strip())
+        # The header may lie under a title.
+        top = list(islice((line.strip() for line in lines if line.strip(f" \r\n{tables.DELIMITERS}")), 3))
+        raise encoding_error(name, encoding) if any(map(_UNDECODED.search, top)) else _no_column(name, column, top)
     index, delimiter = found
     *above, line = islice(lines, index + 1)
     header = tables.split_line(line, delimiter)
@@ -268,5 +269,5 @@ def _row(names: list[str], header: Sequence[str], cells: Sequence[Any], blank: A
     return {name: value for name, title, value in columns if title.strip() or value not in ("", None)}
 
 
-def _no_column(name: str, column: str, first_row: object) -> InputError:
-    return InputError(f"{name}: no column {column!r} in the header {quoted(first_row)}. Name the text with --column")
+def _no_column(name: str, column: str, top: object) -> InputError:
+    return InputError(f"{name}: no column {column!r} in a table that starts {quoted(top)}. Name the text with --column")

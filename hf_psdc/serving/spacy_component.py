@@ -22,7 +22,8 @@ class EntityTagger:
 
     @cached_property
     def tagger(self) -> Any:
-        return load_method(self.source).to(self.device)
+        # A folder may have a starter's name.
+        return load_method(Path(self.source) if Path(self.source).is_dir() else self.source).to(self.device)
 
     @property
     def labels(self) -> tuple[str, ...]:

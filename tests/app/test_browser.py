@@ -134,7 +134,7 @@ def test_label_get_suggestions_kill_restart_and_save(new_page, saved, path, tmp_
         settle(page)
     expect(page.locator("#offline")).to_be_visible()
     press(page, "Enter")
-    expect(page.locator("#message")).to_contain_text("not answering")
+    expect(page.locator("#message")).to_contain_text("did not answer")
 
     with killed_afterwards(*arguments) as url:
         expect(page.locator("#offline")).to_be_hidden()

@@ -152,3 +152,8 @@ def test_an_endless_line_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr(records, "_MAX_LINE_LENGTH", 100)
     with pytest.raises(InputError, match="line 2: longer than the limit of 100"):
         texts(save(tmp_path, "a\n" + "x" * 500))
+
+
+def test_a_missing_column_shows_the_header_under_a_title(tmp_path):
+    with pytest.raises(InputError, match="ID;REVIEW"):
+        texts(save(tmp_path, "Reviews, March;\n;\nID;REVIEW\n1;Good\n", "in.csv"))

@@ -108,6 +108,7 @@ def test_other_sheets_with_examples_are_reported(tmp_path):
         ("text,start,end,label\nAda,0,three,x\n", "line 2: an offset must be a whole number"),
         ("text,start,end,label,entity\nAda left,1,4,x,Ada\n", "line 2: .*covers 'da '"),
         ("text,entity,label\nPau to Pau,Pau,x\n", "line 2: 'Pau' occurs 2 times"),
+        ("text,entity,label\nThe price of Rice,rice,x\n", "line 2: 'rice' occurs only inside a word"),
         ("record,text,entity,label\n1,Ada,Ada,x\n1,Pau,Pau,x\n", "line 3: record 1 has another text"),
         ("record,text,entity,label\n1,Ada,Ada,x\nTotal,,,\n", "line 3: the row has no text"),
     ],
@@ -115,3 +116,17 @@ def test_other_sheets_with_examples_are_reported(tmp_path):
 def test_a_bad_table_is_named_with_its_cause(tmp_path, text, cause):
     with pytest.raises(InputError, match=f"table.csv.*{cause}"):
         read(tmp_path, text, "table.csv")
+
+
+def test_an_entity_cell_means_the_whole_word(tmp_path):
+    table = "text,entity,label\nIn Birmingham we ate ham.,ham,dish\n我在北京,北京,city\n"
+    assert list(map(triples, read(tmp_path, table, "table.csv"))) == [[[21, 24, "dish"]], [[2, 4, "city"]]]
+
+
+@pytest.mark.parametrize(
+    ("spans", "cause"), [([(1, 3), (10, 14)], "count from 0"), ([(0, 2), (9, 13)], "`end` is exclusive")]
+)
+def test_offsets_that_are_off_by_one_are_pointed_out(tmp_path, spans, cause):
+    table = "text;start;end;label\n" + "".join(f"Ada left Turin.;{start};{end};x\n" for start, end in spans)
+    with pytest.warns(InputWarning, match=f"one letter inside a word.*{cause}.*: 2"):
+        read(tmp_path, table, "table.csv")

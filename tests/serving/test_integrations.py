@@ -31,6 +31,13 @@ def test_the_spacy_component_batches_keeps_other_entities_and_survives_to_disk(s
     assert ents(spacy.load(tmp_path / "nlp")(texts[0])) == expected[0]
 
 
+def test_spacy_takes_a_folder_with_a_starters_name(saved, tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(saved, tmp_path / "small").parent)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("hf_psdc", config={"model": "small"})
+    assert [span.label_ for span in nlp(SUPPORT[0]["text"]).ents] == [e["label"] for e in SUPPORT[0]["entities"]]
+
+
 def test_of_two_entities_in_one_spacy_token_the_kept_one_has_its_own_score():
     nlp = spacy.blank("en")
     found = [{"start": 0, "end": 2, "label": "a", "score": 0.9}, {"start": 2, "end": 4, "label": "b", "score": 0.1}]

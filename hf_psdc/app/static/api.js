@@ -8,7 +8,7 @@ export async function call(path, body, options = {}) {
   try {
     response = await fetch(`api/${path}`, body ? { ...post, ...options } : {});
   } catch {
-    throw new Error("the server is not answering. Do this again once it is back");
+    throw new Error("that was not done, as the server did not answer. Do it again once the server is running");
   }
   const answer = await response.json().catch(() => ({}));
   if (response.ok) return answer;
