@@ -54,7 +54,7 @@ def plot(systems: dict[str, Scores], path: Path) -> None:
         means = {shots: mean(seed_means(seeds)) for shots, seeds in scores.items()}
         axes.plot(list(means), list(means.values()), "o-", color=colour, label=label.replace("`", ""))
         for shots, value in means.items():
-            shift = (0, 6 if name == "base" else -13)
+            shift = (0, -13 if name == "small" else 6)
             axes.annotate(f"{value:.0f}", (shots, value), shift, textcoords="offset points", ha="center", color=colour)
     axes.set(xscale="log", xlabel="labelled mentions of each type", ylabel="mean F1, eight domains", ylim=(0, 80))
     axes.set_xticks([1, 5, 20], ["1", "5", "20"])
