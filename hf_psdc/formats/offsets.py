@@ -99,8 +99,8 @@ def cuts_word(text: str, offset: int) -> bool:
 
 def notice_shift(examples: Sequence[Example], notices: Notices) -> None:
     """Offsets that count from 1, or include the end, leave one letter of most entities out."""
+    edges: list[Any] = [(n, e["text"], span) for n, e in enumerate(examples, 1) for span in e["entities"]]
     for edge, step, cause in (("start", -1, "offsets count from 0"), ("end", 1, "`end` is exclusive")):
-        edges: list[Any] = [(n, e["text"], span) for n, e in enumerate(examples, 1) for span in e["entities"]]
         off = [n for n, text, span in edges if cuts_word(text, span[edge]) and not cuts_word(text, span[edge] + step)]
         if len(off) > max(1, len(edges) / 2):
             notices.add(f"spans that {edge} one letter inside a word ({cause})", f"example {off[0]}", len(off))
