@@ -18,8 +18,10 @@ _FULL_STEPS = {
     "esd": 30_000,
     "protoner": 4000,
 }
-# The share of a short run that takes plain sentences. The two-stage methods learn far less from a second of MAML.
-_ON_SENTENCES = dict.fromkeys(TWO_STAGE, 0.7)
+# The share of a short two-stage run that takes plain sentences. These methods learn far less from a second of MAML.
+_WARM_SHARE = 0.7
+# Updates from single episodes are noisy, and at the full rates they undo a long warm-up.
+_SLOWER = 0.5
 # A few hundred steps cannot overfit, and go further when each is cheaper and less noisy.
 SHORT_SETTINGS: dict[str, dict[str, Any]] = {
     **{method: {"dropout": 0.1} for method in ("protobert", "structshot")},
@@ -52,33 +54,44 @@ def in_one_stage(
     return replace(model, training=Training(sources, minutes, steps, on_sentences, arguments_for(model, minutes)))
 
 
-def trained(model: Model, sources: tuple[Episodes, ...], minutes: float | None, warm_as: Model | None = None) -> Model:
-    """`model` after `minutes` in all, or with None, after its paper's steps.
+def warmed_up(encoder: str, sources: tuple[Episodes, ...], minutes: float, seed: int = 0) -> Model:
+    """One encoder that has learned both stages from plain sentences. Short two-stage runs start both of theirs here."""
+    both = bare("maml-protonet", encoder, seed).with_settings(shared_encoder=True)
+    return in_one_stage(both, sources, minutes, on_sentences=True)
 
-    Args:
-        warm_as: The model that takes the stage on plain sentences, so that several can share it.
-    """
+
+def trained(model: Model, sources: tuple[Episodes, ...], minutes: float | None) -> Model:
+    """`model` after `minutes` in all, or with None, after its paper's steps."""
     if model.method == "simbert":
         return model
     if model.method == "nnshot":  # StructShot is this very model, decoded in another way.
         return replace(model, start=trained(replace(model, method="structshot"), sources, minutes))
     if minutes is None:
-        share = 0.5 if model.method == "protoner" else 0.0
+        if model.method == "protoner":
+            model = replace(model, start=in_one_stage(model, sources, None, on_sentences=True))
+    elif model.method in TWO_STAGE:
+        model = replace(model, start=warmed_up(model.encoder, sources, round(_WARM_SHARE * minutes, 6), model.seed))
+        minutes = round((1 - _WARM_SHARE) * minutes, 6)
     else:
-        share, model = (
-            _ON_SENTENCES.get(model.method, 0.0),
-            model.with_settings(**SHORT_SETTINGS.get(model.method, {})),
-        )
-    if share:
-        warm = in_one_stage(warm_as or model, sources, minutes and round(share * minutes, 6), on_sentences=True)
-        model = replace(model, start=warm)
-    return in_one_stage(model, sources, minutes and round((1 - share) * minutes, 6))
+        model = model.with_settings(**SHORT_SETTINGS.get(model.method, {}))
+    return in_one_stage(model, sources, minutes)
 
 
-def with_shared_detector(model: Model, sources: tuple[Episodes, ...], minutes: float | None) -> Model:
-    """A two-stage model whose stages train apart, for `minutes` each. All seeds and typers get the same detector."""
-    one_encoder = bare("maml-protonet", model.encoder).with_settings(shared_encoder=True)
-    detector = trained(one_encoder.with_settings(classification_weight=0.0), sources, minutes)
-    plain_typer = replace(one_encoder, seed=model.seed).with_settings(detector_weight=0.0)
-    typer = trained(model.with_settings(shared_encoder=True, detector_weight=0.0), sources, minutes, plain_typer)
-    return replace(model, start=typer, detector=detector)
+def with_shared_detector(model: Model, sources: tuple[Episodes, ...], minutes: float | None, episodes: int) -> Model:
+    """The typer of `model`, behind a detector that all seeds and typers share.
+
+    In a short run, both start from one warm-up of `minutes`, and go on apart for `episodes`. Typers that differ in cost
+    thus see the same data.
+    """
+    start = None if minutes is None else warmed_up(model.encoder, sources, minutes)
+
+    def apart(stage: Model, **settings: float) -> Model:
+        stage = replace(stage.with_settings(shared_encoder=True, **settings), start=start)
+        if minutes is None:
+            return in_one_stage(stage, sources, None)
+        arguments = arguments_for(stage, minutes)
+        arguments |= {name: _SLOWER * arguments[name] for name in ("learning_rate", "head_learning_rate")}
+        return replace(stage, training=Training(sources, steps=episodes, arguments=arguments))
+
+    detector = apart(bare("maml-protonet", model.encoder), classification_weight=0.0)
+    return replace(apart(model, detector_weight=0.0), detector=detector)

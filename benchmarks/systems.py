@@ -41,8 +41,8 @@ class Model:
     """A method on an encoder.
 
     Args:
-        start: A model to take weights from, wherever they have the same name.
-        detector: A model whose encoder and head become the span detector.
+        start: A model to take weights from, wherever they have the same name. One encoder may start two.
+        detector: The model that finds the spans. This one then only types them.
     """
 
     method: str
@@ -105,11 +105,10 @@ def _build(model: Model, work: Path, device: str) -> Any:
     kind = method_class(model.method)
     built = kind.from_encoder(model.encoder, preset=model.preset, seed=model.seed, **model.settings)
     if model.start:
-        built.load_state_dict(obtain(model.start, work, device).state_dict(), strict=False)
-    if model.detector:
-        donor = obtain(model.detector, work, device)
-        built.detector_encoder.load_state_dict(donor.encoder.state_dict())
-        built.detector.load_state_dict(donor.detector.state_dict())
+        start = obtain(model.start, work, device)
+        if getattr(built, "detector_encoder", None) is not None:
+            built.detector_encoder.load_state_dict(start.encoder.state_dict())
+        built.load_state_dict(start.state_dict(), strict=False)
     return built.to(device)
 
 
@@ -156,13 +155,15 @@ def _train(built: Any, training: Training, seed: int, folder: Path) -> dict[str,
         str(folder), seed=seed, use_cpu=built.device.type == "cpu", disable_tqdm=True, logging_steps=25, **options
     )
     episodes: Any
+    sentences: list[Any] | None
     if isinstance(sources, Target):
         task = sources.task(seed)
         episodes, sentences = TargetEpisodes(task, built.config.target_probability, 20_000), task.source
     else:
         episodes = ConcatDataset([source.load(seed) for source in sources])  # type: ignore[misc]
-        needs_sentences = training.on_sentences or built.supervised_share == 1
-        sentences = [example for source in sources for example in source.sentences()] if needs_sentences else []
+        # Without a corpus, a warm-up takes the sentences of the episodes, which show each type equally.
+        takes_corpus = built.supervised_share == 1
+        sentences = [example for source in sources for example in source.sentences()] if takes_corpus else None
     timer = Timer(minutes, built.device)
     trainer = PSDCTrainer(built, args, train_dataset=episodes, supervised_dataset=sentences, callbacks=[timer])
     trainer.remove_callback(PrinterCallback)
