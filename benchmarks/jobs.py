@@ -10,7 +10,7 @@ import sys
 import time
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +19,7 @@ from paper_data import Episodes, Target
 from recording import add_matmul_option, write_result
 from report import as_markdown
 from schedules import SHORT_SETTINGS
+from stages import found_spans, typed
 from systems import Model, described, digest, obtain, training_record
 
 from hf_psdc import InputError, InputWarning
@@ -38,7 +39,7 @@ class Job:
         system: With `setting`, the cell.
         metric: "f1", which pools the episodes, or "episode_f1".
         versus: The system and setting of a cell on the same episodes, to take a paired difference from.
-        tuning_steps: Steps on each support set, in place of the model's own.
+        tuning_steps: Steps on each support set, in place of the model's own. A separate detector keeps its own.
     """
 
     system: str
@@ -71,22 +72,30 @@ class Job:
             notes.append(
                 f"{minutes:g} minutes of training" + (f", {warm:g} of them on plain sentences" if warm else "")
             )
+            notes += [f"then {run.steps} episodes for each stage, one an update" for run in runs if run.steps]
             short = {k: v for model in self.model.lineage() for k, v in SHORT_SETTINGS.get(model.method, {}).items()}
             notes += [f"trained with `{name}` at {value}" for name, value in short.items()]
         elif runs:
             notes.append("the last checkpoint is scored, not the best on dev")
+        if self.model.detector and self.tuning_steps == 0:
+            notes.append("the detector is tuned on each support set, and the typer is not")
         return [*dict.fromkeys([*notes, *filter(None, (data.departure for data in (*sources, self.test)))])]
 
 
 def run_job(job: Job, work: Path, device: str) -> None:
-    model, test = obtain(job.model, work, device), job.test
+    test, detector = job.test, job.model.detector
+    spans = found_spans(detector, test, work, device) if detector and isinstance(test, Episodes) else None
+    model = obtain(replace(job.model, detector=None), work, device)
     episodes: Sequence[Any]
     if isinstance(test, Target):
         episodes = [test.task(job.model.seed).test_episode(test.test_sentences(), with_empties=model.uses_head)]
     else:
         episodes = list(test.load())
     started = time.process_time()
-    results = list(run_episodes(model, episodes, steps=job.tuning_steps, seed=job.model.seed))
+    if spans is None:
+        results = list(run_episodes(model, episodes, steps=job.tuning_steps, seed=job.model.seed))
+    else:
+        results = list(typed(model, episodes, spans, job.tuning_steps, job.model.seed))
     counts = [result.counts for result in results]
     if isinstance(test, Target):
         gold, found = results[0].gold, results[0].predicted

@@ -54,7 +54,8 @@ def _on_one_detector(options: argparse.Namespace, systems: dict[str, tuple[str, 
     source = few_nerd(options.data, "inter", "train", _TRAIN_EPISODES)
     for seed, (system, (method, settings)) in product(options.seeds, systems.items()):
         model = bare(method, options.encoder, seed).with_settings(**settings)
-        yield _few_nerd_job(options, system, with_shared_detector(model, (source,), options.minutes), ("inter", 5, 1))
+        model = with_shared_detector(model, (source,), options.minutes, options.stage_episodes)
+        yield _few_nerd_job(options, system, model, ("inter", 5, 1))
 
 
 def beside_maml_protonet(options: argparse.Namespace) -> Iterator[Job]:
@@ -131,8 +132,8 @@ class Table(NamedTuple):
 
 
 TABLES = {
-    1: Table(beside_maml_protonet, BERT, 100.0, 300, 1),
-    2: Table(equal_terms, MINILM, 5.0, 300, 1),
+    1: Table(beside_maml_protonet, BERT, 45.0, 300, 1),
+    2: Table(equal_terms, MINILM, 5.0, 200, 1),
     3: Table(other_settings, MINILM, 5.0, 150, 1),
     4: Table(ablations, MINILM, 5.0, 150, 3),
     5: Table(protoner_variants, MINILM, 3.0, 2000, 1),
@@ -153,7 +154,8 @@ def main(arguments: list[str] | None = None) -> None:
     parser = new_parser(__doc__)
     parser.add_argument("--table", type=int, choices=TABLES, required=True)
     parser.add_argument("--full", action="store_true", help="the papers' settings")
-    parser.add_argument("--minutes", type=float, help="the training time of a model, or of each stage that is shared")
+    parser.add_argument("--minutes", type=float, help="the training time of a model, or of a shared warm-up")
+    parser.add_argument("--stage-episodes", type=int, default=100, help="tables 1 and 4: episodes after the warm-up")
     parser.add_argument("--episodes", type=int, help="test episodes, fewer where they are large; in table 5, sentences")
     parser.add_argument("--seeds", type=int, nargs="+")
     parser.add_argument("--encoder")

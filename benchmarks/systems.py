@@ -4,7 +4,6 @@ import hashlib
 import json
 import shutil
 import time
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -54,12 +53,11 @@ class Model:
     start: "Model | None" = None
     detector: "Model | None" = None
 
-    def lineage(self) -> Iterator["Model"]:
-        """The trained models that go into this one, itself included."""
-        for part in filter(None, (self.start, self.detector)):
-            yield from part.lineage()
-        if self.training:
-            yield self
+    def lineage(self) -> list["Model"]:
+        """The trained models that go into this one, each once, itself included."""
+        parts = [model for part in filter(None, (self.start, self.detector)) for model in part.lineage()]
+        parts += [replace(self, detector=None)] if self.training else []
+        return [model for number, model in enumerate(parts) if model not in parts[:number]]
 
     def with_settings(self, **settings: Any) -> "Model":
         return replace(self, settings={**self.settings, **settings})
