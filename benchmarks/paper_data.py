@@ -11,13 +11,14 @@ ontonotes/{train,dev,test}.conll                               for those who hol
 import hashlib
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 
 from hf_psdc import EpisodeSampler, InputError, read_episodes, read_examples
 from hf_psdc.evaluation.episodes import only_types
 from hf_psdc.model.examples import Episode, Example, types_of
+from hf_psdc.training.corpora import without_unlabelled_names
 from hf_psdc.training.target_task import TargetTask
 
 CROSS_NER = {"News": 1, "Wiki": 2, "Social": 3, "Mixed": 4}
@@ -54,6 +55,7 @@ class Corpus:
         prefixes: Keep only the types that start with one of these. The others become O.
         without: Leave out the sentences of these files.
         lower_case: As in the official episodes of both benchmarks.
+        skip_unlabelled_names: Leave out the sentences that seem to show a name as O.
     """
 
     file: File
@@ -61,6 +63,7 @@ class Corpus:
     prefixes: tuple[str, ...] = ("",)
     without: tuple[File, ...] = ()
     lower_case: bool = True
+    skip_unlabelled_names: bool = False
 
     def load(self) -> list[Example]:
         return _load_corpus(self)
@@ -69,14 +72,21 @@ class Corpus:
 @cache
 def _load_corpus(corpus: Corpus) -> list[Example]:
     unwanted = {example["text"].lower() for file in corpus.without for example in read_examples(file.path)}
-    kept: list[Example] = []
-    for example in read_examples(corpus.file.path):
-        text = example["text"].lower()
-        if text not in unwanted and corpus.part[0] <= zlib.crc32(text.encode()) / 2**32 < corpus.part[1]:
-            # A few letters grow when they are lower-cased, which would move the offsets.
-            lowered = text if len(text) == len(example["text"]) else "".join(c.lower()[0] for c in example["text"])
-            kept.append({**example, "text": lowered} if corpus.lower_case else example)
-    return only_types(kept, {name for name in types_of(kept) if name.startswith(corpus.prefixes)})
+    kept = [
+        example
+        for example in read_examples(corpus.file.path)
+        if (text := example["text"].lower()) not in unwanted
+        and corpus.part[0] <= zlib.crc32(text.encode()) / 2**32 < corpus.part[1]
+    ]
+    kept = only_types(kept, {name for name in types_of(kept) if name.startswith(corpus.prefixes)})
+    if corpus.skip_unlabelled_names:
+        kept = without_unlabelled_names(kept)
+    return [{**example, "text": _lowered(example["text"])} for example in kept] if corpus.lower_case else kept
+
+
+def _lowered(text: str) -> str:
+    """A few letters grow when they are lower-cased, which would move the offsets."""
+    return text.lower() if len(text.lower()) == len(text) else "".join(letter.lower()[0] for letter in text)
 
 
 @dataclass(frozen=True)
@@ -133,6 +143,14 @@ def few_nerd(data: Path, mode: str, split: str, count: int, n_way: int = 5, k_sh
     corpus = Corpus(data_file(data, *names), without=tuple(data_file(data, name) for name in held_out))
     origin = "the official sentences" if corpus.file.name == names[0] else "a part of the official sentences"
     return Episodes(corpus, count, n_way, k_shot, f"{split} episodes are sampled from {origin}")
+
+
+def for_a_short_run(episodes: Episodes) -> Episodes:
+    """Training episodes without the sentences that show the other splits' entities as O, as far as capitals tell."""
+    if isinstance(episodes.source, File):
+        return episodes
+    departure = f"{episodes.departure}; training skips sentences that seem to hold an unlabelled name"
+    return replace(episodes, source=replace(episodes.source, skip_unlabelled_names=True), departure=departure)
 
 
 def cross_ner(data: Path, domain: str, split: str, count: int) -> Episodes:

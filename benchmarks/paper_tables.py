@@ -21,7 +21,18 @@ from typing import Any, NamedTuple
 
 import published
 from jobs import Job, execute, new_parser
-from paper_data import CROSS_NER, Target, cross_ner, cross_ner_name, cross_ner_sources, few_nerd, has_ontonotes, target
+from paper_data import (
+    CROSS_NER,
+    Episodes,
+    Target,
+    cross_ner,
+    cross_ner_name,
+    cross_ner_sources,
+    few_nerd,
+    for_a_short_run,
+    has_ontonotes,
+    target,
+)
 from schedules import BERT, MINILM, SHORT_SETTINGS, TWO_STAGE, bare, in_one_stage, trained, with_shared_detector
 from systems import Model
 
@@ -40,6 +51,13 @@ _ABLATIONS: dict[str, dict[str, Any]] = {
 _FEW_NERD_TARGETS = ["location-GPE", "organization-sportsteam", "person-politician"]
 
 
+def _source(options: argparse.Namespace, mode: str, *cell: int) -> Episodes:
+    """A full run trains for each cell. A short one has one model, trained at 5-way 1~2-shot."""
+    if options.full:
+        return few_nerd(options.data, mode, "train", _TRAIN_EPISODES, *cell)
+    return for_a_short_run(few_nerd(options.data, mode, "train", _TRAIN_EPISODES))
+
+
 def _few_nerd_job(
     options: argparse.Namespace, system: str, model: Model, cell: tuple[str, int, int], count: int | None = None
 ) -> Job:
@@ -51,7 +69,7 @@ def _few_nerd_job(
 
 
 def _on_one_detector(options: argparse.Namespace, systems: dict[str, tuple[str, dict[str, Any]]]) -> Iterator[Job]:
-    source = few_nerd(options.data, "inter", "train", _TRAIN_EPISODES)
+    source = _source(options, "inter")
     for seed, (system, (method, settings)) in product(options.seeds, systems.items()):
         model = bare(method, options.encoder, seed).with_settings(**settings)
         model = with_shared_detector(model, (source,), options.minutes, options.stage_episodes)
@@ -65,7 +83,7 @@ def beside_maml_protonet(options: argparse.Namespace) -> Iterator[Job]:
 def equal_terms(options: argparse.Namespace) -> Iterator[Job]:
     for seed, mode, method in product(options.seeds, ("inter", "intra"), METHODS):
         if method != "protoner":
-            source = few_nerd(options.data, mode, "train", _TRAIN_EPISODES)
+            source = _source(options, mode)
             model = trained(bare(method, options.encoder, seed), (source,), options.minutes)
             yield _few_nerd_job(options, method, model, (mode, 5, 1))
 
@@ -74,8 +92,7 @@ def other_settings(options: argparse.Namespace) -> Iterator[Job]:
     data = options.data
     for seed, (mode, n_way, k_shot) in product(options.seeds, published.FEW_NERD_CELLS):
         if (n_way, k_shot) != (5, 1):
-            # A full run trains for each cell. A short one reuses the 5-way 1~2-shot model, on fewer, larger episodes.
-            source = few_nerd(data, mode, "train", _TRAIN_EPISODES, *((n_way, k_shot) if options.full else ()))
+            source = _source(options, mode, n_way, k_shot)
             count = options.episodes if options.full else max(1, options.episodes * 5 // (n_way * k_shot))
             model = trained(bare("psdc", options.encoder, seed), (source,), options.minutes)
             yield _few_nerd_job(options, "psdc", model, (mode, n_way, k_shot), count)
@@ -132,7 +149,7 @@ class Table(NamedTuple):
 
 
 TABLES = {
-    1: Table(beside_maml_protonet, BERT, 45.0, 300, 1),
+    1: Table(beside_maml_protonet, BERT, 40.0, 300, 1),
     2: Table(equal_terms, MINILM, 5.0, 200, 1),
     3: Table(other_settings, MINILM, 5.0, 150, 1),
     4: Table(ablations, MINILM, 5.0, 150, 3),

@@ -10,9 +10,7 @@ and flags override both. The same command, run again after a kill, goes on from 
 import argparse
 import hashlib
 import json
-import re
 import sys
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -36,6 +34,7 @@ from hf_psdc import (
     load_method,
 )
 from hf_psdc.methods import find_method, parse_settings
+from hf_psdc.training.corpora import without_unlabelled_names
 from hf_psdc.training.target_task import TargetEpisodes, TargetTask
 
 
@@ -81,20 +80,6 @@ def parse_arguments() -> tuple[RunArguments, TargetArguments, PSDCTrainingArgume
     chosen = parser.parse_known_args(rest)[0]
     parser.set_defaults(**{**find_method(chosen.encoder, chosen.method).recipe, **values})
     return parser.parse_args_into_dataclasses(rest)[:3]
-
-
-def without_unlabelled_names(examples: list[Any]) -> list[Any]:
-    """The sentences with no rare capitalised word outside their entities.
-
-    Few-NERD's splits show the other splits' types as non-entities, which teaches a detector to miss just those.
-    """
-
-    def capitalised(example: Any) -> list[str]:
-        words = re.finditer(r"(?<= )[A-Z]\w+", example["text"])
-        return [w[0] for w in words if not any(e["start"] <= w.start() < e["end"] for e in example["entities"])]
-
-    counts = Counter(word for example in examples for word in capitalised(example))
-    return [example for example in examples if all(counts[word] > len(examples) / 500 for word in capitalised(example))]
 
 
 def place_of(run: RunArguments, sources: list[str], split: str) -> dict[str, Any]:

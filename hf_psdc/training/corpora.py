@@ -1,6 +1,7 @@
 """Training data by name: a file, a folder that `hf-psdc dataset` wrote, or a dataset on the Hub."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -60,6 +61,20 @@ def is_dataset(source: str | Path) -> bool:
     if path.exists():
         return any(path.glob("*.parquet")) or any(path.glob("*/*.parquet"))
     return isinstance(source, str) and bool(HUB_ID.fullmatch(source)) and not _FILE_ENDING.search(source)
+
+
+def without_unlabelled_names(examples: list[Example]) -> list[Example]:
+    """The sentences with no rare capitalised word outside their entities.
+
+    Few-NERD's splits show the other splits' types as non-entities, which teaches a detector to miss just those.
+    """
+
+    def capitalised(example: Example) -> list[str]:
+        words = re.finditer(r"(?<= )[A-Z]\w+", example["text"])
+        return [w[0] for w in words if not any(e["start"] <= w.start() < e["end"] for e in example["entities"])]
+
+    counts = Counter(word for example in examples for word in capitalised(example))
+    return [example for example in examples if all(counts[word] > len(examples) / 500 for word in capitalised(example))]
 
 
 def _has_episodes(data: Any) -> bool:
