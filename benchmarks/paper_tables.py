@@ -48,6 +48,15 @@ _ABLATIONS: dict[str, dict[str, Any]] = {
     "no prototype contrast": {"prototype_weight": 0.0},
     "no instance contrast": {"instance_weight": 0.0},
 }
+# Each variant is set against the one that ProtoNER's paper discusses it with.
+_RIVALS = {
+    "baseproto": "base",
+    "protonet": "base",
+    "warmbase": "protonet",
+    "warmproto": "warmbase",
+    "warmproto-crf": "warmproto",
+    "warmprotozero": "base",
+}
 _FEW_NERD_TARGETS = ["location-GPE", "organization-sportsteam", "person-politician"]
 
 
@@ -106,7 +115,8 @@ def other_settings(options: argparse.Namespace) -> Iterator[Job]:
 
 
 def ablations(options: argparse.Namespace) -> Iterator[Job]:
-    return _on_one_detector(options, {system: ("psdc", settings) for system, settings in _ABLATIONS.items()})
+    for job in _on_one_detector(options, {system: ("psdc", settings) for system, settings in _ABLATIONS.items()}):
+        yield replace(job, published=published.ABLATIONS[job.system])
 
 
 def _protoner(options: argparse.Namespace, variant: str, task: Target, seed: int, scheme: str) -> Model:
@@ -131,10 +141,10 @@ def protoner_variants(options: argparse.Namespace) -> Iterator[Job]:
                 rows.append((f"{variant}, {fewer} sentences", variant, "BIO", fewer))
         for system, variant, scheme, shown in rows:
             task = target(options.data, name, shown, None if options.full else options.episodes)
-            rival = variant if system != variant else "warmproto-crf"
+            rival = variant if system != variant else _RIVALS.get(variant)
             steps = options.tagger_steps if ProtoNERConfig.presets[variant].get("classifier") == "linear" else None
             model = _protoner(options, variant, task, seed, scheme)
-            paper, versus = published.ONTONOTES.get((system, name)), None if rival == system else (rival, name)
+            paper, versus = published.ONTONOTES.get((system, name)), (rival, name) if rival else None
             yield Job(system, name, model, task, published=paper, versus=versus, tuning_steps=steps)
 
 

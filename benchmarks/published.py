@@ -1,4 +1,4 @@
-"""F1 as the papers print it: Dong et al. 2023 (Tables 1 and 2), and Fritzler et al. 2019 (Tables 1 and 2)."""
+"""F1 as the papers print it: Dong et al. 2023 (Tables 1 to 3), and Fritzler et al. 2019 (Tables 1 and 2)."""
 
 FEW_NERD_CELLS = [(mode, n_way, k_shot) for mode in ("intra", "inter") for k_shot in (1, 5) for n_way in (5, 10)]
 _FEW_NERD = {
@@ -14,6 +14,15 @@ FEW_NERD = {(name, *cell): f1 for name, row in _FEW_NERD.items() for cell, f1 in
 CROSS_NER = {
     "maml-protonet": {"News": 46.09, "Wiki": 17.54, "Social": 25.14, "Mixed": 34.13},
     "psdc": {"News": 48.12, "Wiki": 20.24, "Social": 29.13, "Mixed": 38.17},
+}
+
+# Means over the four INTER cells: the paper gives no figure for one.
+ABLATIONS = {
+    "psdc": 66.58,
+    "no class-specific view": 66.15,
+    "no context view": 66.32,
+    "no prototype contrast": 65.93,
+    "no instance contrast": 66.21,
 }
 
 # The three classes that the paper tuned on, with 20 sentences and BIO tags unless the name says TO.

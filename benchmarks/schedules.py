@@ -20,7 +20,7 @@ _FULL_STEPS = {
 }
 # The share of a short two-stage run that takes plain sentences. These methods learn far less from a second of MAML.
 _WARM_SHARE = 0.7
-# Updates from single episodes are noisy, and at the full rates they undo a long warm-up.
+# After a shared warm-up, the stages go on at this share of its rates.
 _SLOWER = 0.5
 # A few hundred steps cannot overfit, and go further when each is cheaper and less noisy.
 SHORT_SETTINGS: dict[str, dict[str, Any]] = {

@@ -10,6 +10,7 @@ from pathlib import Path
 from statistics import mean, stdev
 
 import matplotlib.pyplot as plt
+from report import markdown_table
 
 SYSTEMS = {
     "base": ("`base`", "#1f63b5"),
@@ -44,7 +45,7 @@ def as_markdown(systems: dict[str, Scores]) -> str:
                 each = (f"{mean(row[domain] for row in seeds.values()):.1f}" for domain in DOMAINS)
                 spread = f" ± {stdev(means):.1f}" if len(means) > 1 else ""
                 rows.append([str(shots), SYSTEMS[name][0], *each, f"**{mean(means):.1f}**{spread}"])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    return markdown_table(rows)
 
 
 def plot(systems: dict[str, Scores], path: Path) -> None:

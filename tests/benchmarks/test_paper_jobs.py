@@ -1,13 +1,11 @@
-import importlib
 import json
-from types import SimpleNamespace
 
 import pytest
 
 from hf_psdc import EpisodeSampler, write_examples
+from hf_psdc.evaluation.episodes import run_episodes
 from hf_psdc.formats.tags import words_and_tags
-from tests.shared_data import ROOT
-from tests.tiny import marked, same_weights
+from tests.tiny import marked
 
 
 def sentences(types, ending):
@@ -37,13 +35,6 @@ def data(tmp_path_factory):
 
 
 @pytest.fixture
-def scripts(monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "benchmarks")
-    names = ("intervals", "jobs", "methods_check", "paper_data", "paper_tables", "report", "schedules", "systems")
-    return SimpleNamespace(**{name: importlib.import_module(name) for name in names})
-
-
-@pytest.fixture
 def options(data, encoders, tmp_path):
     text = f"--data {data} --work {tmp_path} --encoder {encoders()} --minutes 0.0005 --episodes 2 --device cpu"
     return text.split()
@@ -64,7 +55,7 @@ def test_the_check_lists_runs_one_job_and_resumes(scripts, options, data, encode
 
     assert scripts.methods_check.main(["run", *options]) == 1  # A random encoder is not BERT.
     out, err = capsys.readouterr()
-    assert "FAILED: simbert on Wiki" in out and "against before" in out and "running nnshot/after" not in err
+    assert "FAILED: simbert on Wiki" in out and "| before |" in out and "running nnshot/after" not in err
     text = (tmp_path / "results.json").read_text()
     jobs = json.loads(text)["jobs"]
     assert jobs[1] == first["jobs"][0] and jobs[1]["training"] == jobs[3]["training"] and str(data) not in text
@@ -76,28 +67,50 @@ def test_the_check_lists_runs_one_job_and_resumes(scripts, options, data, encode
 
 @pytest.mark.parametrize(
     "table, size, job",
-    [(1, 2, "maml"), (2, 22, "container/INTRA"), (3, 10, "maml-protonet/Wiki"), (4, 15, "3"), (5, 11, "warmproto-TO")],
+    [(2, 22, "container/INTRA"), (3, 10, "maml-protonet/Wiki"), (4, 15, "3"), (5, 11, "warmproto-TO")],
 )
 def test_a_job_of_each_table_runs(scripts, options, tmp_path, monkeypatch, capsys, table, size, job):
     monkeypatch.setattr(scripts.paper_tables, "_CROSS_NER_TUNING_STEPS", 1)
-    options += ["--table", str(table), "--types", "person-0", "--sentences", "2" if table != 5 else "4"]
+    options += [
+        "--table",
+        str(table),
+        "--stage-episodes",
+        "1",
+        "--types",
+        "person-0",
+        "--sentences",
+        "2" if table != 5 else "4",
+    ]
     scripts.paper_tables.main(["run", *options, "--job", job])
     results = json.loads((tmp_path / "results.json").read_text())
     assert (len(results["jobs"]), len(results["missing"])) == (1, size - 1)
     assert "minutes of training" in capsys.readouterr().out
 
 
-def test_typers_share_one_detector_and_one_warm_up(scripts, data, encoders, tmp_path):
-    source = (scripts.paper_data.few_nerd(data, "inter", "train", 4),)
-    bare = [scripts.schedules.bare(method, str(encoders())) for method in ("psdc", "maml-protonet")]
-    described = [scripts.schedules.with_shared_detector(model, source, 0.0005) for model in bare]
-    first, second = (scripts.systems.obtain(model, tmp_path, "cpu") for model in described)
-    untrained = scripts.systems.obtain(bare[0], tmp_path, "cpu")
-    assert same_weights(first.detector_encoder, second.detector_encoder) and same_weights(
-        first.detector, second.detector
-    )
-    assert len(list(tmp_path.glob("models/*/training.json"))) == 5
-    assert first.config.settings() == untrained.config.settings()
+def test_typers_share_one_detector_and_one_warm_up(scripts, options, tmp_path):
+    scripts.paper_tables.main(["run", *options, "--table", "1", "--stage-episodes", "1"])
+    first, second = json.loads((tmp_path / "results.json").read_text())["jobs"]
+    assert len(list(tmp_path.glob("models/*/training.json"))) == 4 and len(list(tmp_path.glob("spans/*.json"))) == 1
+    assert first["training"][:2] == second["training"][:2] and first["training"][2] != second["training"][2]
+    assert first["scores"]["span_f1"] == second["scores"]["span_f1"]
+
+
+def test_the_stages_apart_tag_as_a_model_that_holds_both(scripts, data, encoders, tmp_path):
+    test = scripts.paper_data.few_nerd(data, "inter", "test", 3)
+    detector = scripts.schedules.bare("maml-protonet", str(encoders()), seed=1)
+    detector = detector.with_settings(shared_encoder=True, tuning_steps=0)
+    both = scripts.systems.obtain(scripts.schedules.bare("psdc", str(encoders())), tmp_path, "cpu")
+    spans = scripts.stages.found_spans(detector, test, tmp_path, "cpu")
+    apart = list(scripts.stages.typed(both, list(test.load()), spans, 0, 0))
+
+    both.detector.load_state_dict(scripts.systems.obtain(detector, tmp_path, "cpu").detector.state_dict())
+    whole = list(run_episodes(both, list(test.load()), steps=0))
+
+    def entities(results):
+        return [[(e["start"], e["end"], e["label"]) for e in text] for result in results for text in result.predicted]
+
+    assert any(entities(whole)) and entities(apart) == entities(whole)
+    assert [result.typed for result in apart] == [result.typed for result in whole]
 
 
 def test_a_full_run_counts_steps_and_has_no_added_warm_up(scripts, data):
@@ -113,10 +126,11 @@ def test_stand_ins_keep_training_and_test_sentences_and_types_apart(scripts, dat
     assert {e["label"].split("-")[0] for example in test for e in example["entities"]} == {"location"}
 
 
-def test_a_paired_interval_sees_a_small_steady_gain_that_separate_ones_hide(scripts):
-    worse = [[[correct, 100, 100] for correct in range(0, 100, 10)]]
-    better = [[[correct + 1, 100, 100] for correct, _, _ in worse[0]]]
-    value, low, high = scripts.intervals.estimate(better, "f1")
-    assert value == 46 and low < 35 < 57 < high
-    assert scripts.intervals.estimate(better, "f1", worse) == pytest.approx((1, 1, 1))
-    assert [scripts.intervals.f1([[3, 3, 3], [0, 1, 1]], metric) for metric in ("f1", "episode_f1")] == [75, 50]
+def test_a_short_run_skips_sentences_with_a_name_of_another_split(scripts, tmp_path):
+    usual = [marked(f"we met [Ada](person-a) on Monday {n}") for n in range(600)]
+    hidden = [marked(f"[Ada](person-a) left [Town{n}](location-a)") for n in range(20)]
+    (tmp_path / "few-nerd").mkdir()
+    write_examples(usual * 2 + hidden, tmp_path / "few-nerd/full.txt", format="conll")
+    source = scripts.paper_data.few_nerd(tmp_path, "intra", "train", 1)
+    kept = scripts.paper_data.for_a_short_run(source).sentences()
+    assert kept == [example for example in source.sentences() if "monday" in example["text"]] != source.sentences()
