@@ -156,10 +156,11 @@ class Table(NamedTuple):
     minutes: float
     episodes: int
     seeds: int
+    stage_episodes: int = 100
 
 
 TABLES = {
-    1: Table(beside_maml_protonet, BERT, 40.0, 300, 1),
+    1: Table(beside_maml_protonet, BERT, 40.0, 300, 1, stage_episodes=60),
     2: Table(equal_terms, MINILM, 5.0, 200, 1),
     3: Table(other_settings, MINILM, 5.0, 150, 1),
     4: Table(ablations, MINILM, 5.0, 150, 3),
@@ -173,6 +174,7 @@ def make_jobs(options: argparse.Namespace) -> list[Job]:
         table = table._replace(encoder=BERT, episodes=5000, seeds=4 if options.table == 5 else 5)
     options.minutes = options.minutes or (None if options.full else table.minutes)
     options.encoder, options.episodes = options.encoder or table.encoder, options.episodes or table.episodes
+    options.stage_episodes = options.stage_episodes or table.stage_episodes
     options.seeds = options.seeds or range(table.seeds)
     return list(table.jobs(options))
 
@@ -182,7 +184,7 @@ def main(arguments: list[str] | None = None) -> None:
     parser.add_argument("--table", type=int, choices=TABLES, required=True)
     parser.add_argument("--full", action="store_true", help="the papers' settings")
     parser.add_argument("--minutes", type=float, help="the training time of a model, or of a shared warm-up")
-    parser.add_argument("--stage-episodes", type=int, default=100, help="tables 1 and 4: episodes after the warm-up")
+    parser.add_argument("--stage-episodes", type=int, help="tables 1 and 4: episodes after the warm-up")
     parser.add_argument("--episodes", type=int, help="test episodes, fewer where they are large; in table 5, sentences")
     parser.add_argument("--seeds", type=int, nargs="+")
     parser.add_argument("--encoder")
