@@ -14,6 +14,7 @@ from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from filelock import FileLock
 from paper_data import Episodes, Target
 from recording import add_matmul_option, write_result
@@ -152,6 +153,7 @@ def new_parser(description: str | None) -> argparse.ArgumentParser:
     parser.add_argument("--job", nargs="+", help="run only these: numbers from `list`, or the starts of names")
     parser.add_argument("--reuse", type=Path, metavar="JSON", help="count the results collected there as done")
     parser.add_argument("--device", help="a GPU by default, if there is one")
+    parser.add_argument("--bf16", action="store_true", help="train and score in bfloat16 mixed precision")
     add_matmul_option(parser)
     return parser
 
@@ -192,7 +194,9 @@ def _execute(options: argparse.Namespace, jobs: list[Job]) -> dict[str, Any] | N
             with FileLock(job.path(work).with_suffix(".lock")):
                 if not job.path(work).exists():
                     print(f"running {job.name}", file=sys.stderr)
-                    run_job(job, work, device)
+                    # With its cache, autocast would go on using the weights from before the first update.
+                    with torch.autocast(torch.device(device).type, torch.bfloat16, options.bf16, cache_enabled=False):
+                        run_job(job, work, device)
                     collect(jobs, work, out)
     results = collect(jobs, work, out)
     print(as_markdown(results))

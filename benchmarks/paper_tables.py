@@ -160,7 +160,7 @@ class Table(NamedTuple):
 
 
 TABLES = {
-    1: Table(beside_maml_protonet, BERT, 40.0, 300, 1, stage_episodes=60),
+    1: Table(beside_maml_protonet, BERT, 60.0, 300, 1, stage_episodes=60),
     2: Table(equal_terms, MINILM, 5.0, 200, 1),
     3: Table(other_settings, MINILM, 5.0, 150, 1),
     4: Table(ablations, MINILM, 5.0, 150, 3),
