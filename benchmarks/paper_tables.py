@@ -116,7 +116,8 @@ def other_settings(options: argparse.Namespace) -> Iterator[Job]:
 
 def ablations(options: argparse.Namespace) -> Iterator[Job]:
     for job in _on_one_detector(options, {system: ("psdc", settings) for system, settings in _ABLATIONS.items()}):
-        yield replace(job, published=published.ABLATIONS[job.system])
+        # Tuning fifteen typers on every support set would cost more than training them.
+        yield replace(job, published=published.ABLATIONS[job.system], tuning_steps=None if options.full else 0)
 
 
 def _protoner(options: argparse.Namespace, variant: str, task: Target, seed: int, scheme: str) -> Model:
@@ -163,7 +164,7 @@ TABLES = {
     1: Table(beside_maml_protonet, BERT, 60.0, 300, 1, stage_episodes=60),
     2: Table(equal_terms, MINILM, 5.0, 200, 1),
     3: Table(other_settings, MINILM, 5.0, 150, 1),
-    4: Table(ablations, MINILM, 5.0, 150, 3),
+    4: Table(ablations, MINILM, 5.0, 300, 3),
     5: Table(protoner_variants, MINILM, 3.0, 2000, 1),
 }
 
