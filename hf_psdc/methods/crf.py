@@ -61,12 +61,18 @@ def _padded(emissions: Tensor, lengths: Sequence[int]) -> tuple[Tensor, Tensor]:
     return steps, reached.to(steps.device)[..., None]
 
 
+def _log_sum_exp(scores: Tensor) -> Tensor:
+    """Over dimension 1. Terms too small to count are held at e**-50: a CPU is far slower where `exp` underflows."""
+    top = scores.detach().amax(1)
+    return (scores - top[:, None]).clamp(min=-50).exp().sum(1).log() + top
+
+
 def _log_partition(emissions: Tensor, lengths: Sequence[int], moves: Moves) -> Tensor:
     steps, reached = _padded(emissions, lengths)
     first, *later = steps.unbind()
     totals = moves.start + first
     for step, live in zip(later, reached[1:], strict=True):
-        totals = torch.where(live, (totals[..., None] + moves.between).logsumexp(1) + step, totals)
+        totals = torch.where(live, _log_sum_exp(totals[..., None] + moves.between) + step, totals)
     return (totals + moves.end).logsumexp(1)
 
 

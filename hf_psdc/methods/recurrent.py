@@ -5,12 +5,33 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence
+from torch.nn import functional
+from torch.nn.utils.rnn import pack_sequence, pad_packed_sequence, pad_sequence
 
 from ..model.windows import plan_batches
 
 _CHARACTER_SIZE = 16
 _MOST_BYTES = 32
+
+
+def read_padded(lstm: nn.LSTM, sentences: list[Tensor]) -> Tensor:
+    """What a BiLSTM gives for a packed batch: sentences by words by states, with any values in the padding.
+
+    On a CPU only padded batches get torch's fast LSTM. Each direction is run apart, so that both meet the padding last.
+    """
+    states = pad_sequence(sentences, batch_first=True)
+    rows, places = torch.arange(len(sentences))[:, None], torch.arange(states.shape[1])
+    mirrored = (torch.tensor([len(words) for words in sentences])[:, None] - 1 - places) % len(places)
+    start = [states.new_zeros(1, len(sentences), lstm.hidden_size)] * 2
+
+    def run(inputs: Tensor, weights: Any) -> Tensor:
+        return torch.lstm(inputs, start, weights, True, 1, 0.0, lstm.training, False, True)[0]
+
+    for layer in range(lstm.num_layers):
+        states = functional.dropout(states, lstm.dropout if layer else 0.0, lstm.training)
+        forward, backward = lstm.all_weights[2 * layer : 2 * layer + 2]
+        states = torch.cat([run(states, forward), run(states[rows, mirrored], backward)[rows, mirrored]], 2)
+    return states
 
 
 class RecurrentEncoder(nn.Module):
@@ -31,10 +52,13 @@ class RecurrentEncoder(nn.Module):
         mixed = self.gain * (self.mix.softmax(0)[:, None] * layers).sum(1)
         sentences = self.dropout(torch.cat([mixed, self.spell(words)], 1)).split(lengths)
         read: dict[int, Tensor] = {}
-        # On a CPU, the gradient of a packed batch costs its size at every step, so small batches are faster.
         for batch in plan_batches(lengths, 1024 if layers.is_cpu else 16384):
-            output = pad_packed_sequence(self.context(pack_sequence([sentences[row] for row in batch]))[0], True)[0]
-            read.update({row: own[: lengths[row]] for row, own in zip(batch, output.unbind(), strict=True)})
+            own = [sentences[row] for row in batch]
+            if layers.is_cpu:
+                output = read_padded(self.context, own)
+            else:
+                output = pad_packed_sequence(self.context(pack_sequence(own))[0], True)[0]
+            read.update({row: states[: lengths[row]] for row, states in zip(batch, output.unbind(), strict=True)})
         return self.dropout(torch.cat([read[row] for row in range(len(lengths))]))
 
     def spell(self, words: Sequence[str]) -> Tensor:

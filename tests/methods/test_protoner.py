@@ -6,6 +6,7 @@ import torch
 
 from hf_psdc import InputError, load_method, write_examples
 from hf_psdc.methods.protoner import ProtoNERConfig
+from hf_psdc.methods.recurrent import read_padded
 from hf_psdc.model.examples import types_of
 from hf_psdc.training.target_task import TargetEpisodes, TargetTask
 from tests.methods.conftest import SMALL
@@ -114,3 +115,13 @@ def test_each_variant_trains_into_a_tagger_of_its_target(
 def test_the_variants_with_prototypes_differ_in_p():
     chances = {name: ProtoNERConfig(**preset).target_probability for name, preset in ProtoNERConfig.presets.items()}
     assert [chances[name] for name in ("baseproto", "protonet", "warmproto", "warmprotozero")] == [1, 0.5, 0.5, 0]
+
+
+@pytest.mark.parametrize("layers", [1, 2])
+def test_the_padded_lstm_gives_the_states_and_gradients_of_a_packed_one(layers):
+    torch.manual_seed(0)
+    lstm, sentences = torch.nn.LSTM(3, 4, layers, bidirectional=True), [torch.randn(n, 3) for n in (5, 2, 1)]
+    apart = torch.cat([lstm(words)[0] for words in sentences])
+    padded = torch.cat([own[: len(words)] for own, words in zip(read_padded(lstm, sentences), sentences, strict=True)])
+    torch.testing.assert_close(padded, apart)
+    torch.testing.assert_close(*(torch.autograd.grad(x.square().sum(), lstm.parameters()) for x in (padded, apart)))
