@@ -20,7 +20,7 @@ from paper_data import Episodes, Target
 from recording import add_matmul_option, write_result
 from report import as_markdown
 from schedules import SHORT_SETTINGS
-from stages import found_spans, typed
+from stages import found_spans, typed_spans
 from systems import Model, described, digest, obtain, training_record
 
 from hf_psdc import InputError, InputWarning
@@ -30,6 +30,7 @@ from hf_psdc.evaluation.scoring import count_entities
 
 # A target type is scored on one long query. Its interval comes from resampling blocks of this many sentences.
 _BLOCK = 10
+_DESCRIPTION = ("model", "test", "tuning_steps", "threshold")
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,7 @@ class Job:
         metric: "f1", which pools the episodes, or "episode_f1".
         versus: The system and setting of a cell on the same episodes, to take a paired difference from.
         tuning_steps: Steps on each support set, in place of the model's own. A separate detector keeps its own.
+        threshold: Behind a separate detector, drop the spans whose best logit is under this.
     """
 
     system: str
@@ -51,13 +53,15 @@ class Job:
     published: float | None = None
     versus: tuple[str, str] | None = None
     tuning_steps: int | None = None
+    threshold: float | None = None
 
     @property
     def name(self) -> str:
         return f"{self.system}/{self.setting}/seed-{self.model.seed}".replace(",", "").replace(" ", "-")
 
     def description(self) -> dict[str, Any]:
-        return {"model": described(self.model), "test": described(self.test), "tuning_steps": self.tuning_steps}
+        parts = {"model": described(self.model), "test": described(self.test), "tuning_steps": self.tuning_steps}
+        return parts if self.threshold is None else {**parts, "threshold": self.threshold}
 
     def path(self, work: Path) -> Path:
         return _path_of(self.description(), work)
@@ -93,10 +97,10 @@ def run_job(job: Job, work: Path, device: str) -> None:
     else:
         episodes = list(test.load())
     started = time.process_time()
-    if spans is None:
+    if spans is None or isinstance(test, Target):
         results = list(run_episodes(model, episodes, steps=job.tuning_steps, seed=job.model.seed))
     else:
-        results = list(typed(model, episodes, spans, job.tuning_steps, job.model.seed))
+        results = typed_spans(job.model, test, spans, job.tuning_steps, job.threshold, work, device)
     counts = [result.counts for result in results]
     if isinstance(test, Target):
         gold, found = results[0].gold, results[0].predicted
@@ -135,7 +139,7 @@ def collect(jobs: list[Job], work: Path, out: Path) -> dict[str, Any]:
 def restore(work: Path, collected: Path) -> None:
     """File the collected results that the work folder lacks, so that a table can go on from its JSON alone."""
     for record in json.loads(collected.read_bytes())["jobs"]:
-        path = _path_of({name: record[name] for name in ("model", "test", "tuning_steps")}, work)
+        path = _path_of({name: record[name] for name in _DESCRIPTION if name in record}, work)
         if not path.exists():
             path.write_text(json.dumps(record), encoding="utf-8")
 

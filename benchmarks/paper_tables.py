@@ -41,6 +41,8 @@ from hf_psdc.methods.protoner import ProtoNERConfig
 
 _TRAIN_EPISODES = 20_000
 _CROSS_NER_TUNING_STEPS = 40
+# MAML-ProtoNet's code reports F1 with this threshold and without. PSDC's paper does not say which it takes.
+_THRESHOLD = 2.5
 _ABLATIONS: dict[str, dict[str, Any]] = {
     "psdc": {},
     "no class-specific view": {"class_specific_view": False},
@@ -86,7 +88,11 @@ def _on_one_detector(options: argparse.Namespace, systems: dict[str, tuple[str, 
 
 
 def beside_maml_protonet(options: argparse.Namespace) -> Iterator[Job]:
-    return _on_one_detector(options, {method: (method, {}) for method in TWO_STAGE})
+    jobs = list(_on_one_detector(options, {method: (method, {}) for method in TWO_STAGE}))
+    yield from jobs
+    for job in jobs:
+        versus = job.versus and ("psdc, threshold", job.setting)
+        yield replace(job, system=f"{job.system}, threshold", versus=versus, threshold=_THRESHOLD)
 
 
 def equal_terms(options: argparse.Namespace) -> Iterator[Job]:

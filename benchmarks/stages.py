@@ -1,10 +1,13 @@
 """Scoring a typer behind a separate detector. The spans are found once, so all typers get the very same ones."""
 
 import json
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import torch
 from filelock import FileLock
 from paper_data import Episodes
 from systems import Model, described, digest, obtain
@@ -12,41 +15,75 @@ from systems import Model, described, digest, obtain
 from hf_psdc.evaluation.episodes import EpisodeResult, only_types, run_episodes
 from hf_psdc.evaluation.scoring import Counts
 from hf_psdc.model.examples import Entity, Episode
+from hf_psdc.model.explaining import entity_vectors
+from hf_psdc.model.matching import choice_logits
 
 # For each episode and each of its query texts.
 Spans = list[list[list[Entity]]]
 
 
-def found_spans(detector: Model, test: Episodes, work: Path, device: str) -> Spans:
-    """What `detector` finds in each query, after it is tuned on the support."""
-    path = work / "spans" / f"{digest([described(detector), described(test)])[:16]}.json"
-    path.parent.mkdir(parents=True, exist_ok=True)
+def _kept(folder: Path, key: Any, compute: Callable[[], Any]) -> Any:
+    """What `compute` gives, from a JSON file after the first time. Jobs that run at once wait for the first."""
+    path = folder / f"{digest(key)[:16]}.json"
+    folder.mkdir(parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
         if not path.exists():
-            results = run_episodes(obtain(detector, work, device), list(test.load()), seed=detector.seed)
             draft = path.with_suffix(".part")
-            draft.write_text(json.dumps([result.predicted for result in results]))
+            draft.write_text(json.dumps(compute()))
             draft.replace(path)
     return json.loads(path.read_bytes())
+
+
+def found_spans(detector: Model, test: Episodes, work: Path, device: str) -> Spans:
+    """What `detector` finds in each query, after it is tuned on the support."""
+
+    def compute() -> Spans:
+        results = run_episodes(obtain(detector, work, device), list(test.load()), seed=detector.seed)
+        return [result.predicted for result in results]
+
+    return _kept(work / "spans", [described(detector), described(test)], compute)
+
+
+def typed_spans(
+    model: Model, test: Episodes, spans: Spans, steps: int | None, threshold: float | None, work: Path, device: str
+) -> list[EpisodeResult]:
+    """`spans`, typed by `model`, less those whose logit is under `threshold`. One typing serves every threshold."""
+
+    def compute() -> list[Any]:
+        typer = obtain(replace(model, detector=None), work, device)
+        results = typed(typer, list(test.load()), spans, steps, model.seed)
+        return [[result.gold, result.predicted, result.typed and vars(result.typed)] for result in results]
+
+    bar = -math.inf if threshold is None else threshold
+    return [
+        EpisodeResult(gold, [[e for e in own if e["logit"] >= bar] for own in predicted], Counts(**counts))
+        for gold, predicted, counts in _kept(work / "types", [described(model), described(test), steps], compute)
+    ]
 
 
 def typed(
     typer: Any, episodes: Sequence[Episode], spans: Spans, steps: int | None, seed: int
 ) -> Iterator[EpisodeResult]:
-    """As `run_episodes`, but `typer` is given the spans. It rejects none."""
+    """As `run_episodes`, but `typer` is given the spans. It rejects none, and gives each its best `logit`."""
     for index, (episode, found) in enumerate(zip(episodes, spans, strict=True)):
         support, query = (only_types(episode[side], episode["types"]) for side in ("support", "query"))
         candidates = [{"text": example["text"], "entities": own} for example, own in zip(query, found, strict=True)]
         with typer.adapted(support, steps=steps, seed=seed + index), typer.remembering():
-            predicted = _relabelled(candidates, typer.type_spans(candidates))
-            guessed = _relabelled(query, typer.type_spans(query))
+            predicted, guessed = _relabelled(typer, candidates), _relabelled(typer, query)
         gold = [example["entities"] for example in query]
-        right = [a == b for pair in zip(gold, guessed, strict=True) for a, b in zip(*pair, strict=True)]
-        yield EpisodeResult(gold, predicted, Counts(sum(right), len(right), len(right)))
+        pairs = [pair for sides in zip(gold, guessed, strict=True) for pair in zip(*sides, strict=True)]
+        right = sum(entity["label"] == guess["label"] for entity, guess in pairs)
+        yield EpisodeResult(gold, predicted, Counts(right, len(pairs), len(pairs)))
 
 
-def _relabelled(examples: Sequence[Any], labels: list[list[str]]) -> list[list[Any]]:
+@torch.no_grad()
+def _relabelled(typer: Any, examples: Sequence[Any]) -> list[list[Any]]:
+    logits, labels = choice_logits(entity_vectors(typer, examples), typer.fitted, typer.config).max(-1)
+    best = iter(zip(labels.tolist(), logits.tolist(), strict=True))
     return [
-        [{**entity, "label": label} for entity, label in zip(example["entities"], own, strict=True)]
-        for example, own in zip(examples, labels, strict=True)
+        [
+            {**entity, "label": typer.config.types[label], "logit": logit}
+            for entity, (label, logit) in zip(example["entities"], best, strict=False)
+        ]
+        for example in examples
     ]

@@ -87,9 +87,17 @@ def test_a_job_of_each_table_runs(scripts, options, tmp_path, monkeypatch, capsy
     assert "minutes of training" in capsys.readouterr().out
 
 
-def test_typers_share_one_detector_and_one_warm_up(scripts, options, tmp_path):
-    scripts.paper_tables.main(["run", *options, "--table", "1", "--stage-episodes", "1"])
-    first, second = json.loads((tmp_path / "results.json").read_text())["jobs"]
+def test_typers_share_one_detector_and_one_warm_up(scripts, options, tmp_path, monkeypatch):
+    monkeypatch.setattr(scripts.paper_tables, "_THRESHOLD", 11.0)  # No logit is over 10.
+    options += ["--table", "1", "--stage-episodes", "1", "--bf16"]
+    scripts.paper_tables.main(["run", *options])
+    first, second, strict, _ = jobs = json.loads((tmp_path / "results.json").read_text())["jobs"]
+    predicted = [sum(count[1] for count in scripts.report.counts_of([job])[0]) for job in (first, strict)]
+    assert predicted[0] > predicted[1] == 0 and len(list(tmp_path.glob("types/*.json"))) == 2
+    assert all(run["environment"]["autocast"] for run in (first, *first["training"]))
+    elsewhere = ["--work", str(tmp_path / "elsewhere"), "--reuse", str(tmp_path / "results.json")]
+    scripts.paper_tables.main(["collect", *options, *elsewhere])
+    assert json.loads((tmp_path / "elsewhere/results.json").read_text())["jobs"] == jobs
     assert len(list(tmp_path.glob("models/*/training.json"))) == 4 and len(list(tmp_path.glob("spans/*.json"))) == 1
     assert first["training"][:2] == second["training"][:2] and first["training"][2] != second["training"][2]
     assert first["scores"]["span_f1"] == second["scores"]["span_f1"]
