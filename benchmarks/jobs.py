@@ -74,9 +74,8 @@ class Job:
         notes = [f"the encoder is {Path(self.model.encoder).name}"]
         if minutes := sum(run.minutes or 0 for run in runs):
             warm = sum(run.minutes or 0 for run in runs if run.on_sentences)
-            notes.append(
-                f"{minutes:g} minutes of training" + (f", {warm:g} of them on plain sentences" if warm else "")
-            )
+            share = " on plain sentences" if warm == minutes else f", {warm:g} of them on plain sentences"
+            notes.append(f"{minutes:g} minutes of training{share if warm else ''}")
             notes += [f"then {run.steps} episodes for each stage, one an update" for run in runs if run.steps]
             short = {k: v for model in self.model.lineage() for k, v in SHORT_SETTINGS.get(model.method, {}).items()}
             notes += [f"trained with `{name}` at {value}" for name, value in short.items()]

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from jobs import Job, execute, new_parser
-from paper_data import cross_ner, few_nerd, for_a_short_run
+from paper_data import cross_ner, few_nerd
 from report import cells_of
 from schedules import BERT, MINILM, bare, trained
 
@@ -29,7 +29,7 @@ def make_jobs(options: argparse.Namespace) -> list[Job]:
                 test = cross_ner(options.data, domain, "test", 200)
                 jobs.append(Job(method, domain, bare(method, options.simbert_encoder), test, "episode_f1", published))
         else:
-            source = for_a_short_run(few_nerd(options.data, "inter", "train", 20_000))
+            source = few_nerd(options.data, "inter", "train", 20_000)
             dev = few_nerd(options.data, "inter", "dev", options.episodes)
             model = bare(method, options.encoder, options.seed)
             jobs.append(Job(method, "before", model, dev))

@@ -52,7 +52,7 @@ def _draw(axes: Axes, groups: Groups) -> None:
 
 
 def plot(tables: dict[int, list[Row]], path: Path) -> None:
-    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 6), layout="constrained")
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 6), layout="constrained", gridspec_kw={"wspace": 0.08})
     _draw(left, scores(tables[2]))
     left.set(xlabel="F1: ours on MiniLM, published on BERT", xlim=(0, None))
     _draw(right, leads(tables))
