@@ -17,14 +17,20 @@ def read_tables(folder: Path) -> dict[int, dict[str, Any]]:
     return {int(path.stem[-1]): json.loads(path.read_bytes()) for path in sorted(folder.glob("table_[0-9].json"))}
 
 
+def _machine(run: dict[str, Any]) -> str:
+    threads = "one thread" if run["threads"] == 1 else f"{run['threads']} threads"
+    precision = "bfloat16" if run.get("autocast") or run["matmul_precision"] == "medium" else "float32"
+    return f"{run['processor']}, {threads}, {precision}"
+
+
 def filled(page: str, tables: dict[int, dict[str, Any]]) -> str:
     """`page` with table N, and what it ran on, between each `<!-- table N -->` and the next `<!-- end -->`."""
 
     def fill(slot: re.Match[str]) -> str:
         results = tables[int(slot[2])]
         runs = [run["environment"] for job in results["jobs"] for run in (job, *job["training"])]
-        machines = sorted({f"{run['processor']}, threads: {run['threads']}" for run in runs})
-        return f"{slot[1]}\n{as_markdown(results)}\n\nProcessor: {'; '.join(machines)}.\n\n{slot[3]}"
+        machines = sorted(set(map(_machine, runs)))
+        return f"{slot[1]}\n{as_markdown(results)}\n\nRun on: {'; '.join(machines)}.\n\n{slot[3]}"
 
     return _SLOT.sub(fill, page)
 
