@@ -59,7 +59,8 @@ _RIVALS = {
     "warmproto-crf": "warmproto",
     "warmprotozero": "base",
 }
-_FEW_NERD_TARGETS = ["location-GPE", "organization-sportsteam", "person-politician"]
+# The first also has the rows for TO and for fewer sentences.
+_FEW_NERD_TARGETS = ["organization-sportsteam", "location-GPE", "person-politician"]
 
 
 def _source(options: argparse.Namespace, mode: str, *cell: int) -> Episodes:
