@@ -43,6 +43,7 @@ class Job:
         versus: The system and setting of a cell on the same episodes, to take a paired difference from.
         tuning_steps: Steps on each support set, in place of the model's own. A separate detector keeps its own.
         threshold: Behind a separate detector, drop the spans whose best logit is under this.
+        notes: Departures from the paper that the model and the data do not show.
     """
 
     system: str
@@ -54,6 +55,7 @@ class Job:
     versus: tuple[str, str] | None = None
     tuning_steps: int | None = None
     threshold: float | None = None
+    notes: tuple[str, ...] = ()
 
     @property
     def name(self) -> str:
@@ -77,19 +79,21 @@ class Job:
             share = " on plain sentences" if warm == minutes else f", {warm:g} of them on plain sentences"
             notes.append(f"{minutes:g} minutes of training{share if warm else ''}")
             notes += [f"then {run.steps} episodes for each stage, one an update" for run in runs if run.steps]
-            short = {k: v for model in self.model.lineage() for k, v in SHORT_SETTINGS.get(model.method, {}).items()}
-            notes += [f"trained with `{name}` at {value}" for name, value in short.items()]
         elif runs:
             notes.append("the last checkpoint is scored, not the best on dev")
+        for model in (*self.model.lineage(), self.model):
+            short = [pair for pair in SHORT_SETTINGS.get(model.method, {}).items() if pair in model.settings.items()]
+            notes += [f"trained with `{name}` at {value}" for name, value in short]
         if self.model.detector and self.tuning_steps == 0:
             notes.append("the detector is tuned on each support set, and the typer is not")
-        return [*dict.fromkeys([*notes, *filter(None, (data.departure for data in (*sources, self.test)))])]
+        notes += filter(None, (data.departure for data in (*sources, self.test)))
+        return [*dict.fromkeys([*notes, *self.notes])]
 
 
 def run_job(job: Job, work: Path, device: str) -> None:
     test, detector = job.test, job.model.detector
-    spans = found_spans(detector, test, work, device) if detector and isinstance(test, Episodes) else None
     model = obtain(replace(job.model, detector=None), work, device)
+    spans = found_spans(detector, test, work, device) if detector and isinstance(test, Episodes) else None
     episodes: Sequence[Any]
     if isinstance(test, Target):
         episodes = [test.task(job.model.seed).test_episode(test.test_sentences(), with_empties=model.uses_head)]
@@ -110,6 +114,7 @@ def run_job(job: Job, work: Path, device: str) -> None:
         "config": model.config.settings(),
         "training": [training_record(part, work) for part in job.model.lineage()],
         "data_sha256": digest(episodes[0]["query"] if isinstance(test, Target) else episodes),
+        "spans_sha256": spans and digest(spans),
         "size": f"{len(episodes[0]['query'])} sentences" if isinstance(test, Target) else f"{len(episodes)} episodes",
         "scores": summarise(results),
         "scoring_seconds": round(time.process_time() - started, 1),

@@ -8,9 +8,9 @@
 4  PSDC's four ablations on INTER, with one detector
 5  ProtoNER's seven variants; BIO against TO; 10 sentences against 20
 
-By default the runs are cut to a few processor hours a table. `--full` takes the papers' encoder, batches, steps,
-seeds and whole test sets instead, and needs a GPU. On a cluster, give each task of a job array its own `--job NUMBER`,
-and `collect` at the end.
+By default the runs are cut to a few processor hours a table. `--full` takes the papers' encoder, batches, seeds and
+whole test sets instead, with the steps that schedules.py lists, and needs a GPU. On a cluster, give each task of a job
+array its own `--job NUMBER`, and `collect` at the end.
 """
 
 import argparse
@@ -93,7 +93,8 @@ def beside_maml_protonet(options: argparse.Namespace) -> Iterator[Job]:
     yield from jobs
     for job in jobs:
         versus = job.versus and ("psdc, threshold", job.setting)
-        yield replace(job, system=f"{job.system}, threshold", versus=versus, threshold=_THRESHOLD)
+        note = f"spans with no logit of {_THRESHOLD} are dropped: MAML-ProtoNet's value, tuned here for neither"
+        yield replace(job, system=f"{job.system}, threshold", versus=versus, threshold=_THRESHOLD, notes=(note,))
 
 
 def equal_terms(options: argparse.Namespace) -> Iterator[Job]:
@@ -118,7 +119,10 @@ def other_settings(options: argparse.Namespace) -> Iterator[Job]:
         test = cross_ner(data, domain, "test", options.episodes if options.full else max(1, options.episodes // 4))
         versus = None if method == "psdc" else ("psdc", domain)
         paper = published.CROSS_NER[method][domain]
-        yield Job(method, domain, model, test, "episode_f1", paper, versus, _CROSS_NER_TUNING_STEPS)
+        notes = [f"both stages take {_CROSS_NER_TUNING_STEPS} steps on each support set"]
+        if not (data / cross_ner_name(domain, "train")).is_file():
+            notes.append("the other domain's test episodes stand in for its training episodes")
+        yield Job(method, domain, model, test, "episode_f1", paper, versus, _CROSS_NER_TUNING_STEPS, notes=(*notes,))
 
 
 def ablations(options: argparse.Namespace) -> Iterator[Job]:

@@ -20,7 +20,7 @@ def read_tables(folder: Path) -> dict[int, dict[str, Any]]:
 def _machine(run: dict[str, Any]) -> str:
     threads = "one thread" if run["threads"] == 1 else f"{run['threads']} threads"
     precision = "bfloat16" if run.get("autocast") or run["matmul_precision"] == "medium" else "float32"
-    return f"{run['processor']}, {threads}, {precision}"
+    return ", ".join([run["gpu"], precision] if "gpu" in run else [run["processor"], threads, precision])
 
 
 def filled(page: str, tables: dict[int, dict[str, Any]]) -> str:

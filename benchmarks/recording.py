@@ -18,6 +18,7 @@ def environment() -> dict[str, Any]:
     git = subprocess.run(["git", "rev-parse", "--short", "HEAD"], cwd=Path(__file__).parent, capture_output=True)
     return {
         "processor": names[0].partition(": ")[2] if names else platform.processor(),
+        **({"gpu": torch.cuda.get_device_name()} if torch.cuda.is_initialized() else {}),
         "instructions": torch.backends.cpu.get_cpu_capability(),
         "autocast": any(map(torch.is_autocast_enabled, ("cpu", "cuda", "mps"))),
         "threads": torch.get_num_threads(),

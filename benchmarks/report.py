@@ -64,6 +64,8 @@ def _difference(cell: list[dict[str, Any]], other: list[dict[str, Any]]) -> Figu
     first, second = pairs[0]
     if any(job["data_sha256"] != twin["data_sha256"] for job, twin in pairs):
         raise ValueError(f"{first['name']} and {second['name']} were scored on different data")
+    if any(job.get("spans_sha256") != twin.get("spans_sha256") for job, twin in pairs):
+        raise ValueError(f"{first['name']} and {second['name']} typed different spans: run both in one work folder")
     own, rival = (counts_of(list(side)) for side in zip(*pairs, strict=True))
     metric, papers = first["metric"], (first["published"], second["published"])
     by_seed = (f1(own, metric) - f1(rival, metric)).tolist()

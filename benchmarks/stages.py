@@ -3,12 +3,14 @@
 import json
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock
+from filelock import FileLock, Timeout
 from paper_data import Episodes
 from systems import Model, described, digest, obtain
 
@@ -20,44 +22,52 @@ from hf_psdc.model.matching import choice_logits
 
 # For each episode and each of its query texts.
 Spans = list[list[list[Entity]]]
+_CHUNK = 10
 
 
-def _kept(folder: Path, key: Any, compute: Callable[[], Any]) -> Any:
-    """What `compute` gives, from a JSON file after the first time. Jobs that run at once wait for the first."""
-    path = folder / f"{digest(key)[:16]}.json"
+def _kept(folder: Path, key: Any, count: int, compute: Callable[[range], list[Any]]) -> list[Any]:
+    """What `compute` gives for `count` episodes. Each chunk is filed when done, so a cut run loses one at most.
+
+    Jobs that run at once take the chunks that are free, and then wait for each other's.
+    """
+    folder = folder / digest(key)[:16]
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(path.with_suffix(".lock")):
-        if not path.exists():
-            draft = path.with_suffix(".part")
-            draft.write_text(json.dumps(compute()))
-            draft.replace(path)
-    return json.loads(path.read_bytes())
+    chunks = {folder / f"{start}.json": range(count)[start : start + _CHUNK] for start in range(0, count, _CHUNK)}
+    for timeout, (path, indices) in product((0, -1), chunks.items()):
+        with suppress(Timeout), FileLock(path.with_suffix(".lock"), timeout=timeout):
+            if not path.exists():
+                draft = path.with_suffix(".part")
+                draft.write_text(json.dumps(compute(indices)))
+                draft.replace(path)
+    return [result for path in chunks for result in json.loads(path.read_bytes())]
 
 
 def found_spans(detector: Model, test: Episodes, work: Path, device: str) -> Spans:
     """What `detector` finds in each query, after it is tuned on the support."""
+    model, episodes = obtain(detector, work, device), list(test.load())
 
-    def compute() -> Spans:
-        results = run_episodes(obtain(detector, work, device), list(test.load()), seed=detector.seed)
-        return [result.predicted for result in results]
+    def compute(indices: range) -> Spans:
+        return [result.predicted for result in run_episodes(model, episodes, seed=detector.seed, indices=indices)]
 
-    return _kept(work / "spans", [described(detector), described(test)], compute)
+    return _kept(work / "spans", [described(detector), described(test)], len(episodes), compute)
 
 
 def typed_spans(
     model: Model, test: Episodes, spans: Spans, steps: int | None, threshold: float | None, work: Path, device: str
 ) -> list[EpisodeResult]:
     """`spans`, typed by `model`, less those whose logit is under `threshold`. One typing serves every threshold."""
+    typer, episodes = obtain(replace(model, detector=None), work, device), list(test.load())
 
-    def compute() -> list[Any]:
-        typer = obtain(replace(model, detector=None), work, device)
-        results = typed(typer, list(test.load()), spans, steps, model.seed)
+    def compute(indices: range) -> list[Any]:
+        chunk = slice(indices.start, indices.stop)
+        results = typed(typer, episodes[chunk], spans[chunk], steps, model.seed + indices.start)
         return [[result.gold, result.predicted, result.typed and vars(result.typed)] for result in results]
 
+    kept = _kept(work / "types", [described(model), described(test), steps], len(episodes), compute)
     bar = -math.inf if threshold is None else threshold
     return [
         EpisodeResult(gold, [[e for e in own if e["logit"] >= bar] for own in predicted], Counts(**counts))
-        for gold, predicted, counts in _kept(work / "types", [described(model), described(test), steps], compute)
+        for gold, predicted, counts in kept
     ]
 
 

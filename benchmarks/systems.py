@@ -113,7 +113,7 @@ def _build(model: Model, work: Path, device: str) -> Any:
 class Timer(TrainerCallback):
     """Times a run. Given `minutes`, it ends the run then, and warms up and decays the rates by the time gone.
 
-    On a CPU the time is the main thread's processor time, so other work on the machine takes nothing from a run.
+    On a CPU the time is the main thread's processor time, so a run is not charged for waiting on other work.
     """
 
     def __init__(self, minutes: float | None, device: torch.device) -> None:

@@ -93,14 +93,34 @@ def test_typers_share_one_detector_and_one_warm_up(scripts, options, tmp_path, m
     scripts.paper_tables.main(["run", *options])
     first, second, strict, _ = jobs = json.loads((tmp_path / "results.json").read_text())["jobs"]
     predicted = [sum(count[1] for count in scripts.report.counts_of([job])[0]) for job in (first, strict)]
-    assert predicted[0] > predicted[1] == 0 and len(list(tmp_path.glob("types/*.json"))) == 2
+    assert predicted[0] > predicted[1] == 0 and len(list(tmp_path.glob("types/*"))) == 2
     assert all(run["environment"]["autocast"] for run in (first, *first["training"]))
     elsewhere = ["--work", str(tmp_path / "elsewhere"), "--reuse", str(tmp_path / "results.json")]
     scripts.paper_tables.main(["collect", *options, *elsewhere])
     assert json.loads((tmp_path / "elsewhere/results.json").read_text())["jobs"] == jobs
-    assert len(list(tmp_path.glob("models/*/training.json"))) == 4 and len(list(tmp_path.glob("spans/*.json"))) == 1
+    assert len(list(tmp_path.glob("models/*/training.json"))) == 4 and len(list(tmp_path.glob("spans/*"))) == 1
     assert first["training"][:2] == second["training"][:2] and first["training"][2] != second["training"][2]
     assert first["scores"]["span_f1"] == second["scores"]["span_f1"]
+    assert first["spans_sha256"] == second["spans_sha256"] is not None
+    assert "11.0" in " ".join(set(strict["departures"]) - set(first["departures"]))
+
+
+def test_a_cut_scoring_pass_goes_on_from_its_chunks_to_the_same_result(scripts, data, encoders, tmp_path, monkeypatch):
+    test = scripts.paper_data.few_nerd(data, "inter", "test", 3)
+    model = scripts.schedules.bare("psdc", str(encoders()), seed=1).with_settings(tuning_steps=1)
+
+    def score(work):
+        spans = scripts.stages.found_spans(model, test, work, "cpu")
+        return scripts.stages.typed_spans(model, test, spans, None, None, work, "cpu")
+
+    whole = score(tmp_path / "whole")
+    monkeypatch.setattr(scripts.stages, "_CHUNK", 2)
+    assert any(whole[2].predicted) and score(tmp_path) == whole
+    finished = {path: path.stat().st_mtime_ns for path in tmp_path.glob("*/*/0.json")}
+    for path in finished:
+        path.with_name("2.json").unlink()
+    assert score(tmp_path) == whole and len(finished) == 2
+    assert finished == {path: path.stat().st_mtime_ns for path in finished}
 
 
 def test_the_stages_apart_tag_as_a_model_that_holds_both(scripts, data, encoders, tmp_path):

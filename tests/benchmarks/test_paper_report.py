@@ -41,6 +41,8 @@ def test_a_difference_is_noise_if_the_seeds_disagree_and_takes_only_seeds_that_b
     assert difference.is_noise and difference.text("+") == "+2.0 ± 4.2 (+2.0 to +2.0)"
     with pytest.raises(ValueError, match="different data"):
         scripts.report.rows_of({"jobs": [job("psdc", 50), job("rival", 49, data="other")]})
+    with pytest.raises(ValueError, match="different spans"):
+        scripts.report.rows_of({"jobs": [{**job(name, 50), "spans_sha256": name} for name in ("psdc", "rival")]})
 
 
 def test_the_plot_turns_a_rivals_shortfall_into_psdcs_lead(scripts):
