@@ -116,7 +116,7 @@ def other_settings(options: argparse.Namespace) -> Iterator[Job]:
     domains = [domain for domain in CROSS_NER if (data / cross_ner_name(domain, "test")).is_file()]
     for seed, domain, method in product(options.seeds, domains, TWO_STAGE):
         model = trained(bare(method, options.encoder, seed), cross_ner_sources(data, domain), options.minutes)
-        test = cross_ner(data, domain, "test", options.episodes if options.full else max(1, options.episodes // 4))
+        test = cross_ner(data, domain, "test", options.episodes if options.full else max(1, options.episodes // 6))
         versus = None if method == "psdc" else ("psdc", domain)
         paper = published.CROSS_NER[method][domain]
         notes = [f"both stages take {_CROSS_NER_TUNING_STEPS} steps on each support set"]
