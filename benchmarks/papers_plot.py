@@ -12,11 +12,17 @@ _OURS, _PUBLISHED = "#1f63b5", "#c2571a"
 Groups = dict[str, list[tuple[str, Estimate, float | None]]]
 
 
-def scores(rows: list[Row]) -> Groups:
-    groups: Groups = {row.setting: [] for row in rows}
-    for row in sorted(rows, key=lambda row: -row.score.ours.value):
-        groups[row.setting].append((row.system, row.score.ours, row.score.published))
-    return groups
+def _place(table: int, row: Row) -> str:
+    return f"{row.setting.split()[0]}, {'BERT' if table == 1 else 'MiniLM'}"
+
+
+def scores(tables: dict[int, list[Row]]) -> Groups:
+    """The systems of tables 1 and 2, the best of each setting first."""
+    groups: Groups = {}
+    for number in (1, 2):
+        for row in tables.get(number, []):
+            groups.setdefault(_place(number, row), []).append((row.system, row.score.ours, row.score.published))
+    return {place: sorted(entries, key=lambda entry: -entry[1].value) for place, entries in groups.items()}
 
 
 def leads(tables: dict[int, list[Row]]) -> Groups:
@@ -26,7 +32,7 @@ def leads(tables: dict[int, list[Row]]) -> Groups:
         for row in rows:
             if row.difference and (number == 4 or row.system == "maml-protonet"):
                 (value, low, high), paper = row.difference.ours, row.difference.published
-                place = f"{row.setting.split()[0]}, {'BERT' if number == 1 else 'MiniLM'}"
+                place = _place(number, row)
                 heading, label = ("over its ablations", row.system) if number == 4 else ("over maml-protonet", place)
                 groups.setdefault(heading, []).append((label, Estimate(-value, -high, -low), paper and -paper))
     return groups
@@ -52,9 +58,9 @@ def _draw(axes: Axes, groups: Groups) -> None:
 
 
 def plot(tables: dict[int, list[Row]], path: Path) -> None:
-    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 6), layout="constrained", gridspec_kw={"wspace": 0.08})
-    _draw(left, scores(tables[2]))
-    left.set(xlabel="F1: ours on MiniLM, published on BERT", xlim=(0, None))
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10, 7), layout="constrained", gridspec_kw={"wspace": 0.08})
+    _draw(left, scores(tables))
+    left.set(xlabel="F1 at 5-way 1~2-shot; published ones are all on BERT", xlim=(0, None))
     _draw(right, leads(tables))
     right.set(xlabel="PSDC's lead in F1")
     right.axvline(0, color="black", linewidth=0.8)

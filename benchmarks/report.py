@@ -77,7 +77,8 @@ def rows_of(results: dict[str, Any]) -> list[Row]:
     for (system, setting), cell in cells.items():
         first, counts = cell[0], counts_of(cell)
         score = Figure(estimate(counts, first["metric"]), f1(counts, first["metric"]).tolist(), first["published"])
-        notes = [*first["departures"], *(["F1 is the mean over episodes"] if first["metric"] == "episode_f1" else [])]
+        notes = [clause for departure in first["departures"] for clause in departure.split("; ")]
+        notes += ["F1 is the mean over episodes"] if first["metric"] == "episode_f1" else []
         notes += [f"{len(cell)} seeds" if len(cell) > 1 else "one seed"]
         versus = tuple(first["versus"] or ())
         rival = ", ".join(name for name in versus if name not in (system, setting)) or None

@@ -35,6 +35,11 @@ def test_a_table_sets_each_figure_and_difference_beside_the_published_one(script
     ]
 
 
+def test_a_departure_that_training_and_test_share_is_noted_once(scripts):
+    jobs = [job("psdc", 50, departures=["a stand-in; filtered", "a stand-in"])]
+    assert scripts.report.as_markdown({"jobs": jobs, "missing": []}).endswith("short; a stand-in; filtered; one seed.")
+
+
 def test_a_difference_is_noise_if_the_seeds_disagree_and_takes_only_seeds_that_both_ran(scripts):
     jobs = [job("psdc", 50), job("psdc", 50, 1), job("psdc", 0, 2), job("rival", 49), job("rival", 55, 1)]
     difference = scripts.report.rows_of({"jobs": jobs})[1].difference
@@ -48,6 +53,13 @@ def test_a_difference_is_noise_if_the_seeds_disagree_and_takes_only_seeds_that_b
 def test_the_plot_turns_a_rivals_shortfall_into_psdcs_lead(scripts):
     rows = scripts.report.rows_of({"jobs": [job("psdc", 50, published=65), job("maml-protonet", 52, published=64)]})
     assert scripts.papers_plot.leads({1: rows}) == {"over maml-protonet": [("S, BERT", (-2, -2, -2), 1)]}
+
+
+def test_the_plot_ranks_the_systems_of_each_encoder_apart(scripts):
+    rows = scripts.report.rows_of({"jobs": [job("psdc", 50), job("rival", 52)]})
+    groups = scripts.papers_plot.scores({1: rows, 2: rows[:1], 4: rows})
+    ranked = {place: [entry[0] for entry in entries] for place, entries in groups.items()}
+    assert ranked == {"S, BERT": ["rival", "psdc"], "S, MiniLM": ["psdc"]}
 
 
 def test_the_page_shows_the_stored_results(scripts):
