@@ -43,6 +43,8 @@ _TRAIN_EPISODES = 20_000
 _CROSS_NER_TUNING_STEPS = 40
 # MAML-ProtoNet's code reports F1 with this threshold and without. PSDC's paper does not say which it takes.
 _THRESHOLD = 2.5
+# The paper gives no beta. Its preset weighs the two views equally, and this is the library's default.
+_BETA = 0.9
 _ABLATIONS: dict[str, dict[str, Any]] = {
     "psdc": {},
     "no class-specific view": {"class_specific_view": False},
@@ -95,6 +97,10 @@ def beside_maml_protonet(options: argparse.Namespace) -> Iterator[Job]:
         versus = job.versus and ("psdc, threshold", job.setting)
         note = f"spans with no logit of {_THRESHOLD} are dropped: MAML-ProtoNet's value, tuned here for neither"
         yield replace(job, system=f"{job.system}, threshold", versus=versus, threshold=_THRESHOLD, notes=(note,))
+    for job in (job for job in jobs if job.system == "psdc"):
+        model = replace(job.model.with_settings(beta=_BETA), training=None, start=replace(job.model, detector=None))
+        note = f"the same weights, with `beta` at the library's default of {_BETA} in place of the preset's 0.5"
+        yield replace(job, system=f"psdc, beta {_BETA}", model=model, versus=("psdc", job.setting), notes=(note,))
 
 
 def equal_terms(options: argparse.Namespace) -> Iterator[Job]:

@@ -91,9 +91,9 @@ def test_typers_share_one_detector_and_one_warm_up(scripts, options, tmp_path, m
     monkeypatch.setattr(scripts.paper_tables, "_THRESHOLD", 11.0)  # No logit is over 10.
     options += ["--table", "1", "--stage-episodes", "1", "--bf16"]
     scripts.paper_tables.main(["run", *options])
-    first, second, strict, _ = jobs = json.loads((tmp_path / "results.json").read_text())["jobs"]
+    first, second, strict, _, reweighed = jobs = json.loads((tmp_path / "results.json").read_text())["jobs"]
     predicted = [sum(count[1] for count in scripts.report.counts_of([job])[0]) for job in (first, strict)]
-    assert predicted[0] > predicted[1] == 0 and len(list(tmp_path.glob("types/*"))) == 2
+    assert predicted[0] > predicted[1] == 0 and len(list(tmp_path.glob("types/*"))) == 3
     assert all(run["environment"]["autocast"] for run in (first, *first["training"]))
     elsewhere = ["--work", str(tmp_path / "elsewhere"), "--reuse", str(tmp_path / "results.json")]
     scripts.paper_tables.main(["collect", *options, *elsewhere])
@@ -102,6 +102,7 @@ def test_typers_share_one_detector_and_one_warm_up(scripts, options, tmp_path, m
     assert first["training"][:2] == second["training"][:2] and first["training"][2] != second["training"][2]
     assert first["scores"]["span_f1"] == second["scores"]["span_f1"]
     assert first["spans_sha256"] == second["spans_sha256"] is not None
+    assert reweighed["training"][-1] in first["training"] and reweighed["config"] == {**first["config"], "beta": 0.9}
     assert "11.0" in " ".join(set(strict["departures"]) - set(first["departures"]))
 
 
