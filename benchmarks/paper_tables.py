@@ -100,7 +100,7 @@ def beside_maml_protonet(options: argparse.Namespace) -> Iterator[Job]:
     for job in (job for job in jobs if job.system == "psdc"):
         model = replace(job.model.with_settings(beta=_BETA), training=None, start=replace(job.model, detector=None))
         note = f"the same weights, with `beta` at the library's default of {_BETA} in place of the preset's 0.5"
-        yield replace(job, system=f"psdc, beta {_BETA}", model=model, versus=("psdc", job.setting), notes=(note,))
+        yield Job(f"psdc, beta {_BETA}", job.setting, model, job.test, versus=("psdc", job.setting), notes=(note,))
 
 
 def equal_terms(options: argparse.Namespace) -> Iterator[Job]:
