@@ -78,7 +78,10 @@ class Job:
             warm = sum(run.minutes or 0 for run in runs if run.on_sentences)
             share = " on plain sentences" if warm == minutes else f", {warm:g} of them on plain sentences"
             notes.append(f"{minutes:g} minutes of training{share if warm else ''}")
-            notes += [f"then {run.steps} episodes for each stage, one an update" for run in runs if run.steps]
+            steps = [run.steps for run in runs if run.steps]
+            own = [steps.pop()] if self.model.detector and not self.model.start else []
+            notes += [f"then {count} episodes for each stage, one an update" for count in steps]
+            notes += [f"the typer instead skips the plain sentences, and takes {count} episodes" for count in own]
         elif runs:
             notes.append("the last checkpoint is scored, not the best on dev")
         for model in (*self.model.lineage(), self.model):

@@ -33,7 +33,17 @@ from paper_data import (
     has_ontonotes,
     target,
 )
-from schedules import BERT, MINILM, SHORT_SETTINGS, TWO_STAGE, bare, in_one_stage, trained, with_shared_detector
+from schedules import (
+    BERT,
+    MINILM,
+    SHORT_SETTINGS,
+    TWO_STAGE,
+    bare,
+    in_one_stage,
+    trained,
+    with_shared_detector,
+    without_warm_up,
+)
 from systems import Model
 
 from hf_psdc.methods import METHODS
@@ -52,6 +62,8 @@ _ABLATIONS: dict[str, dict[str, Any]] = {
     "no prototype contrast": {"prototype_weight": 0.0},
     "no instance contrast": {"instance_weight": 0.0},
 }
+# A short table 4 repeats its first seed with typers that take this many times the episodes in place of the warm-up.
+_COLD_FACTOR = 3
 # Each variant is set against the one that ProtoNER's paper discusses it with.
 _RIVALS = {
     "baseproto": "base",
@@ -132,9 +144,15 @@ def other_settings(options: argparse.Namespace) -> Iterator[Job]:
 
 
 def ablations(options: argparse.Namespace) -> Iterator[Job]:
+    jobs = []
     for job in _on_one_detector(options, {system: ("psdc", settings) for system, settings in _ABLATIONS.items()}):
         # Tuning fifteen typers on every support set would cost more than training them.
-        yield replace(job, published=published.ABLATIONS[job.system], tuning_steps=None if options.full else 0)
+        jobs.append(replace(job, published=published.ABLATIONS[job.system], tuning_steps=None if options.full else 0))
+    yield from jobs
+    for job in (job for job in jobs[: len(_ABLATIONS)] if job.model.start):
+        setting = f"{job.setting}, no warm-up"
+        model = without_warm_up(job.model, options.minutes, _COLD_FACTOR)
+        yield replace(job, setting=setting, model=model, versus=job.versus and ("psdc", setting))
 
 
 def _protoner(options: argparse.Namespace, variant: str, task: Target, seed: int, scheme: str) -> Model:

@@ -32,8 +32,9 @@ def leads(tables: dict[int, list[Row]]) -> Groups:
         for row in rows:
             if row.difference and (number == 4 or row.system == "maml-protonet"):
                 (value, low, high), paper = row.difference.ours, row.difference.published
-                place = _place(number, row)
-                heading, label = ("over its ablations", row.system) if number == 4 else ("over maml-protonet", place)
+                heading, label = "over maml-protonet", _place(number, row)
+                if number == 4:
+                    heading, label = ", ".join(["over its ablations", *row.setting.split(", ")[1:]]), row.system
                 groups.setdefault(heading, []).append((label, Estimate(-value, -high, -low), paper and -paper))
     return groups
 

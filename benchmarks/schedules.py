@@ -95,3 +95,14 @@ def with_shared_detector(model: Model, sources: tuple[Episodes, ...], minutes: f
 
     detector = apart(bare("maml-protonet", model.encoder), classification_weight=0.0)
     return replace(apart(model, detector_weight=0.0), detector=detector)
+
+
+def without_warm_up(model: Model, minutes: float, factor: int) -> Model:
+    """A typer of a short `with_shared_detector` run, trained on `factor` times the episodes and on nothing else.
+
+    The warm-up classifies spans by their own words, and so gives the class-specific view a head start.
+    """
+    training = model.training
+    assert training and training.steps
+    arguments = arguments_for(model, minutes)
+    return replace(model, start=None, training=replace(training, steps=factor * training.steps, arguments=arguments))

@@ -67,7 +67,7 @@ def test_the_check_lists_runs_one_job_and_resumes(scripts, options, data, encode
 
 @pytest.mark.parametrize(
     "table, size, job",
-    [(2, 22, "container/INTRA"), (3, 10, "maml-protonet/Wiki"), (4, 15, "3"), (5, 11, "warmproto-TO")],
+    [(2, 22, "container/INTRA"), (3, 10, "maml-protonet/Wiki"), (4, 20, "3"), (5, 11, "warmproto-TO")],
 )
 def test_a_job_of_each_table_runs(scripts, options, tmp_path, monkeypatch, capsys, table, size, job):
     monkeypatch.setattr(scripts.paper_tables, "_CROSS_NER_TUNING_STEPS", 1)
@@ -104,6 +104,20 @@ def test_typers_share_one_detector_and_one_warm_up(scripts, options, tmp_path, m
     assert first["spans_sha256"] == second["spans_sha256"] is not None
     assert reweighed["training"][-1] in first["training"] and reweighed["config"] == {**first["config"], "beta": 0.9}
     assert "11.0" in " ".join(set(strict["departures"]) - set(first["departures"]))
+
+
+def test_the_ablations_control_types_the_same_spans_without_the_warm_up(scripts, options, tmp_path):
+    options += ["--table", "4", "--stage-episodes", "1"]
+    scripts.paper_tables.main(["run", *options, "--job", "0", "15", "16"])
+    results = json.loads((tmp_path / "results.json").read_text())
+    warm, cold, ablated = results["jobs"]
+    assert warm["model"]["start"] and cold["model"]["start"] is None
+    assert [job["training"][-1]["steps"] for job in (warm, cold)] == [1, 3]
+    assert warm["spans_sha256"] == cold["spans_sha256"] is not None
+    assert ablated["versus"] == ["psdc", cold["setting"]] != ["psdc", warm["setting"]]
+    (note,) = set(cold["departures"]) ^ set(warm["departures"])
+    assert "skips the plain sentences, and takes 3 episodes" in note
+    assert list(scripts.papers_plot.leads({4: scripts.report.rows_of(results)})) == ["over its ablations, no warm-up"]
 
 
 def test_a_cut_scoring_pass_goes_on_from_its_chunks_to_the_same_result(scripts, data, encoders, tmp_path, monkeypatch):
