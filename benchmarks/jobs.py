@@ -78,10 +78,13 @@ class Job:
             warm = sum(run.minutes or 0 for run in runs if run.on_sentences)
             share = " on plain sentences" if warm == minutes else f", {warm:g} of them on plain sentences"
             notes.append(f"{minutes:g} minutes of training{share if warm else ''}")
-            steps = [run.steps for run in runs if run.steps]
-            own = [steps.pop()] if self.model.detector and not self.model.start else []
-            notes += [f"then {count} episodes for each stage, one an update" for count in steps]
-            notes += [f"the typer instead skips the plain sentences, and takes {count} episodes" for count in own]
+            for part in self.model.lineage():
+                if part.training and (steps := part.training.steps):
+                    notes.append(
+                        f"then {steps} episodes for each stage, one an update"
+                        if part.start
+                        else f"the typer instead skips the plain sentences, and takes {steps} episodes"
+                    )
         elif runs:
             notes.append("the last checkpoint is scored, not the best on dev")
         for model in (*self.model.lineage(), self.model):

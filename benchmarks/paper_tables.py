@@ -149,10 +149,11 @@ def ablations(options: argparse.Namespace) -> Iterator[Job]:
         # Tuning fifteen typers on every support set would cost more than training them.
         jobs.append(replace(job, published=published.ABLATIONS[job.system], tuning_steps=None if options.full else 0))
     yield from jobs
-    for job in (job for job in jobs[: len(_ABLATIONS)] if job.model.start):
-        setting = f"{job.setting}, no warm-up"
-        model = without_warm_up(job.model, options.minutes, _COLD_FACTOR)
-        yield replace(job, setting=setting, model=model, versus=job.versus and ("psdc", setting))
+    if options.minutes:
+        for job in jobs[: len(_ABLATIONS)]:
+            setting = f"{job.setting}, no warm-up"
+            model = without_warm_up(job.model, options.minutes, _COLD_FACTOR)
+            yield replace(job, setting=setting, model=model, versus=job.versus and ("psdc", setting))
 
 
 def _protoner(options: argparse.Namespace, variant: str, task: Target, seed: int, scheme: str) -> Model:
